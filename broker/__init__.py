@@ -1,0 +1,1 @@
+"""An alert broker for ZTF and Rubin that classifies with Bayesian neural networks."""

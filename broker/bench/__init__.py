@@ -1,0 +1,1 @@
+"""Workloads, and timing beside the peers."""

@@ -1,0 +1,28 @@
+"""The `bnn-broker` command. Commands import what they need when called, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from broker.errors import BrokerError
+
+app = typer.Typer(
+    help="Classify ZTF and Rubin alerts with Bayesian neural networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich's tracebacks can print local variables, and those can hold credentials.
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except BrokerError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Light curves: their type, their merge rule, their store and their tables."""

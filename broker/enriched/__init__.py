@@ -1,0 +1,1 @@
+"""The output record, its encodings and the topics that it is routed to."""

@@ -1,0 +1,1 @@
+"""From a light curve to class probabilities with their uncertainty."""

@@ -1,0 +1,1 @@
+"""The HTTP side service: health, metrics, benchmarks, objects and the web page."""

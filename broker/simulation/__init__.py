@@ -1,0 +1,1 @@
+"""Simulated objects and surveys, as labelled tables or alert packets."""

@@ -1,0 +1,1 @@
+"""The two Kafka stages, their supervisor and the clients around them."""
