@@ -1,0 +1,42 @@
+"""The shape of the light-curve network, and the names of its weights."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+Shapes = dict[str, tuple[int, ...]]
+Tensors = dict[str, NDArray[np.float32]]
+
+
+class Spec(BaseModel):
+    """A part of model.json or of a recipe. A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class NetworkSpec(Spec):
+    """Stacked LSTMs, whose top layer is pooled over time and read by a linear head."""
+
+    inputs: int = Field(ge=1, le=256)
+    hidden: int = Field(32, ge=1, le=512)
+    layers: int = Field(2, ge=1, le=8)
+    bidirectional: bool = False
+    pooling: Literal["last", "mean"] = "last"
+
+    @property
+    def directions(self) -> tuple[str, ...]:
+        return ("forward", "backward") if self.bidirectional else ("forward",)
+
+    def shapes(self, classes: int) -> Shapes:
+        """Every weight, from input to output, in torch's shapes and gate order (i, f, g, o)."""
+        gates, outputs = 4 * self.hidden, len(self.directions) * self.hidden
+        shapes: Shapes = {}
+        for layer in range(self.layers):
+            for direction in self.directions:
+                cell = f"lstm.{layer}.{direction}"
+                shapes[f"{cell}.weight_ih"] = (gates, outputs if layer else self.inputs)
+                shapes[f"{cell}.weight_hh"] = (gates, self.hidden)
+                shapes[f"{cell}.bias"] = (gates,)
+        return shapes | {"head.weight": (classes, outputs), "head.bias": (classes,)}
