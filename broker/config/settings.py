@@ -1,0 +1,161 @@
+"""Every setting, and how a TOML file, BROKER_* variables and flags combine."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveFloat, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from broker.config.kafka import KafkaSettings, SurveyName, SurveySettings
+from broker.config.section import STRICT, Section
+from broker.config.topics import DEFAULT_TOPICS, TopicSettings
+from broker.errors import ConfigError
+
+MAX_SAMPLES = 1000
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+
+
+class GateSettings(Section):
+    """Which alerts are skipped. A field that a packet lacks passes."""
+
+    asteroid_arcsec: float = Field(5.0, ge=0)
+    """A known solar-system object nearer than this makes an alert an `asteroid`."""
+    min_drb: Share = 0.5
+    """ZTF's deep real-bogus score; below it an alert is `bogus`."""
+    min_rb: Share = 0.3
+    """ZTF's older score, used only without `drb`. Loose: real supernovae score as low as 0.45."""
+    min_reliability: Share = 0.2
+    """Rubin's real-bogus score."""
+    star_score: Share = 0.76
+    """A Pan-STARRS source scoring above this is a `star`. The score 0.5 means unknown."""
+    star_arcsec: float = Field(2.0, ge=0)
+    """How near that star must be."""
+    skip_negative: bool = True
+    """Skip alerts that are fainter than their template, as `negative`."""
+    min_points: int = Field(3, ge=1)
+    """A curve of which the model reads fewer has `too_few_points`."""
+
+
+class SchemaSettings(Section):
+    """Where the schemas of Rubin's packets are found, by the id in each packet."""
+
+    folder: Path | None = None
+    """Holds `MAJOR/MINOR/*.avsc`, as Rubin's alert_packet does. Tried first."""
+    registry: SecretStr | None = None
+    """A schema registry's URL. Its answers are kept in the state folder."""
+    patience_s: float = Field(120, ge=0)
+    """How long to keep asking for an id that the registry does not know, before rejecting."""
+
+
+class StoreSettings(Section):
+    """The light curves."""
+
+    postgres: SecretStr | None = None
+    """A PostgreSQL URL, needed to classify on several hosts. Unset: SQLite in the state folder."""
+    keep_days: PositiveFloat = 400
+    """An object without an alert for this long is forgotten."""
+
+
+class WorkerSettings(Section):
+    """Batching and supervision."""
+
+    batch: int = Field(1000, ge=1, le=10_000)
+    """Most alerts in one transaction."""
+    wait_s: float = Field(0.05, gt=0, le=5)
+    """How long a stage waits for a batch to fill."""
+    stuck_s: PositiveFloat = 120
+    """A worker silent for this long is killed and started again."""
+    max_rejected_share: Share = 0.5
+    """Ingest halts if more than this share of the last 1,000 packets is rejected. 1: never."""
+
+
+class ServiceSettings(Section):
+    """The HTTP side service."""
+
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: int = Field(8000, ge=0, le=65535)
+    """The port to listen on."""
+    token: SecretStr | None = None
+    """The bearer token of the endpoints that start work. Unset: they are off."""
+
+
+class Settings(BaseSettings):
+    """The broker as a whole."""
+
+    model_config = SettingsConfigDict(env_prefix="BROKER_", env_nested_delimiter="__", **STRICT)
+
+    samples: int = Field(50, ge=1, le=MAX_SAMPLES)
+    """Draws from the posterior for each alert."""
+    name: Name = "bnn"
+    """Starts the names of the output topics, the classify group and the store."""
+    photometry_name: Name = "bnn"
+    """Starts the names of the photometry topics and the ingest group."""
+    state: Path = Path("state")
+    """The folder for the SQLite store, cached schemas and past benchmarks."""
+    kafka: KafkaSettings = KafkaSettings()
+    surveys: dict[SurveyName, SurveySettings] = {"ztf": SurveySettings(), "rubin": SurveySettings()}
+    topics: dict[Name, TopicSettings] = DEFAULT_TOPICS
+    gate: GateSettings = GateSettings()
+    schemas: SchemaSettings = SchemaSettings()
+    store: StoreSettings = StoreSettings()
+    workers: WorkerSettings = WorkerSettings()
+    service: ServiceSettings = ServiceSettings()
+
+    @field_validator("topics")
+    @classmethod
+    def _beside_the_defaults(cls, topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:
+        if "photometry" in topics:
+            raise ValueError("the name 'photometry' is taken by the topic between the stages")
+        return DEFAULT_TOPICS | topics
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        """Only `load` looks at the environment, so `Settings(...)` is just what it is given."""
+        return (sources["init_settings"],)
+
+    @classmethod
+    def load(cls, path: Path | None = None, **flags: Any) -> "Settings":
+        """Flags override variables, which override the file. A flag that is None is not given."""
+        if path is None and "BROKER_CONFIG" in os.environ:
+            path = Path(os.environ["BROKER_CONFIG"])
+        try:
+            written = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+            return cls(**_overlay(_overlay(written, EnvSettingsSource(cls)()), flags))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise ConfigError(f"invalid settings. {'; '.join(faults)}") from None
+        except SettingsError as error:
+            raise ConfigError(f"invalid BROKER_ variable: {error}") from None
+        except (OSError, ValueError) as error:
+            raise ConfigError(f"cannot read the settings in {path}: {error}") from None
+
+    @property
+    def trigger_fields(self) -> tuple[str, ...]:
+        """The packets' own fields that ingest must carry for the topics."""
+        return tuple(sorted({field for topic in self.topics.values() for field in topic.fields}))
+
+    def photometry_topic(self, survey: str) -> str:
+        return f"{self.photometry_name}.{survey}.photometry"
+
+    def output_topic(self, survey: str, topic: str) -> str:
+        return f"{self.name}.{survey}.{topic}"
+
+
+def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    for name, value in above.items():
+        if isinstance(value, dict) and isinstance(merged.setdefault(name, {}), dict):
+            merged[name] = _overlay(merged[name], value)
+        elif value is not None:
+            merged[name] = value
+    return merged
