@@ -20,7 +20,7 @@ KEPT_DAYS = HISTORY_DAYS + 35
 MAX_KEPT_POINTS = 5 * MAX_POINTS
 """More is kept than is read, so that a store that has run ahead still answers the same."""
 
-KEPT_POINT = np.dtype([*POINT.descr, ("first_seen_night", "<i4")])
+KEPT_POINT = np.dtype([("first_seen_night", "<i4"), *POINT.descr])
 
 _BAND_COUNT = len(BANDS)
 
