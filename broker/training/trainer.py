@@ -1,0 +1,159 @@
+"""The one training loop, for any network and any posterior."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import Progress
+from torch import Tensor
+
+from broker.errors import ConfigError
+from broker.inference.network import Tensors
+from broker.inference.posterior import PosteriorSpec
+from broker.training.examples import Batch, Examples
+from broker.training.networks import Network, Weights
+from broker.training.posteriors import fit_posterior
+from broker.training.posteriors.base import Posterior
+
+_WARM_UP = 0.03
+_MAX_GRADIENT_NORM = 1.0
+_VALIDATION_BATCH = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """One run of the optimiser, such as pre-training or fine-tuning."""
+
+    examples: Examples | Callable[[np.random.Generator], Examples]
+    """A function is called for each epoch, so that it can augment afresh."""
+    epochs: int
+    learning_rate: float = 5e-3
+    batch_size: int = 128
+    patience: int | None = None
+    """Stop after this many epochs without a better validation loss, and keep the best."""
+    name: str = "training"
+
+
+@dataclass(frozen=True, slots=True)
+class Epoch:
+    stage: str
+    loss: float
+    validation_loss: float | None
+
+
+@dataclass(slots=True)
+class Trainer:
+    """Fits posteriors reproducibly: all randomness comes from `seed`, and none of it is global."""
+
+    network: Network
+    stages: Sequence[Stage]
+    validation: Examples | None = None
+    seed: int = 0
+    device: str = "cpu"
+    progress: bool = True
+    history: list[Epoch] = field(default_factory=list, init=False)
+
+    def fit(self, spec: PosteriorSpec, start: Tensors | None = None) -> Tensors:
+        """The posterior's tensors. `start` takes those of an earlier fit, of any posterior."""
+        device = usable_device(self.device)
+        noise, shuffle = torch.Generator().manual_seed(self.seed), np.random.default_rng(self.seed)
+
+        def initial(component: int) -> Weights:
+            if start is None:
+                return self.network.initial(noise)
+            shapes = self.network.shapes.items()
+            stacks = {name: start[name].reshape(-1, *shape) for name, shape in shapes}
+            return {name: torch.tensor(s[component % len(s)]) for name, s in stacks.items()}
+
+        def optimise(posterior: Posterior) -> Posterior:
+            for stage in self.stages:
+                self._run(stage, posterior.to(device), noise, shuffle, bar)
+            return posterior
+
+        with Progress(console=Console(stderr=True), disable=not self.progress) as bar:
+            return fit_posterior(spec, initial, optimise)
+
+    def _run(
+        self,
+        stage: Stage,
+        posterior: Posterior,
+        noise: torch.Generator,
+        shuffle: np.random.Generator,
+        bar: Progress,
+    ) -> None:
+        optimiser = torch.optim.Adam(posterior.parameters(), betas=(0.9, 0.99), fused=True)
+        task = bar.add_task(stage.name, total=stage.epochs)
+        best_loss, best_epoch, best_state = math.inf, 0, None
+        for epoch in range(stage.epochs):
+            loss = self._epoch(stage, epoch, posterior, optimiser, noise, shuffle)
+            held_out = self._validation_loss(posterior)
+            self.history.append(Epoch(stage.name, loss, held_out))
+            shown = f"loss {loss:.4f}" if held_out is None else f"validation loss {held_out:.4f}"
+            bar.update(task, advance=1, description=f"{stage.name}: {shown}")
+            if held_out is None or stage.patience is None:
+                continue
+            if held_out < best_loss:
+                best_loss, best_epoch = held_out, epoch
+                best_state = copy.deepcopy(posterior.state_dict())
+            elif epoch - best_epoch >= stage.patience:
+                break
+        if best_state is not None:
+            posterior.load_state_dict(best_state)
+
+    def _epoch(
+        self,
+        stage: Stage,
+        epoch: int,
+        posterior: Posterior,
+        optimiser: torch.optim.Optimizer,
+        noise: torch.Generator,
+        shuffle: np.random.Generator,
+    ) -> float:
+        examples = stage.examples(shuffle) if callable(stage.examples) else stage.examples
+        evidence = float(examples.weights.sum())
+        if not evidence > 0:
+            raise ConfigError(f"the stage {stage.name!r} has no examples to learn from")
+        count = math.ceil(np.count_nonzero(np.diff(examples.offsets)) / stage.batch_size)
+        total = 0.0
+        batches = examples.batches(stage.batch_size, posterior.centre.device, shuffle)
+        for index, batch in enumerate(batches):
+            done = (epoch + (index + 0.5) / count) / stage.epochs
+            rate = min(done / _WARM_UP, 0.5 + 0.5 * math.cos(math.pi * done))
+            optimiser.param_groups[0]["lr"] = stage.learning_rate * rate
+            weights, penalty = posterior.sample(evidence, noise)
+            loss = self._loss(weights, batch) / evidence
+            optimiser.zero_grad()
+            (loss * count + penalty).backward()
+            torch.nn.utils.clip_grad_norm_(posterior.parameters(), _MAX_GRADIENT_NORM)
+            optimiser.step()
+            total += loss.item()
+        if not math.isfinite(total):
+            raise ConfigError(f"the stage {stage.name!r} diverged: lower its learning rate")
+        return total
+
+    @torch.no_grad()
+    def _validation_loss(self, posterior: Posterior) -> float | None:
+        """At the posterior's centre, which is cheap and free of sampling noise."""
+        if self.validation is None:
+            return None
+        weights = posterior.named(posterior.centre)
+        batches = self.validation.batches(_VALIDATION_BATCH, posterior.centre.device)
+        total = sum(self._loss(weights, batch).item() for batch in batches)
+        return total / float(self.validation.weights.sum())
+
+    def _loss(self, weights: Weights, batch: Batch) -> Tensor:
+        # Softmax over a few classes is far quicker when they are not the innermost axis.
+        logits = self.network(weights, batch.inputs).movedim(-1, 0).contiguous()
+        return -(logits.log_softmax(0) * batch.targets.movedim(-1, 0) * batch.weights).sum()
+
+
+def usable_device(name: str) -> torch.device:
+    if name.partition(":")[0] not in ("cpu", "cuda"):
+        raise ConfigError(f"unknown device {name!r}: use cpu or cuda")
+    if name != "cpu" and not torch.cuda.is_available():
+        raise ConfigError(f"torch finds no CUDA device for {name!r}: use --device cpu")
+    return torch.device(name)
