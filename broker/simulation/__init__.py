@@ -1,1 +1,1 @@
-"""Simulated objects and surveys, as labelled tables or alert packets."""
+"""Simulated light curves, and the alert packets that a survey would send for them."""

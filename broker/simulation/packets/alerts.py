@@ -1,0 +1,87 @@
+"""The alerts that chosen detections of simulated curves would cause."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from broker.curves.curve import POINT, Curves, Indices, Kind, Points, offsets_of
+from broker.errors import ConfigError
+from broker.simulation.catalogue import Catalogue
+from broker.simulation.packets import rubin, ztf
+from broker.simulation.packets.sightings import SIGHTING, Sightings
+
+_LAYOUTS = {"ztf": ztf, "rubin": rubin}
+_ALERTS_AT_ONCE = 256
+_MOST_POINTS = 100_000
+"""Sighting numbers of different objects lie this far apart."""
+
+
+class SimulatedAlert(NamedTuple):
+    payload: bytes
+    mjd: float
+    alert_id: str
+    object_id: str
+    true_class: str
+
+
+class AlertWriter:
+    """Encodes alerts for a catalogue, whose curves may be reused at other dates as new objects."""
+
+    def __init__(self, survey: str, catalogue: Catalogue, *, cutouts: bool = True) -> None:
+        if survey not in _LAYOUTS:
+            raise ConfigError(f"There are no packets for {survey!r}: choose ztf or rubin.")
+        self._layout, self._cutouts = _LAYOUTS[survey], cutouts
+        self._curves, self._classes = catalogue.curves, catalogue.classes
+        self._owners = self._curves.owners
+        self._history_starts = starts_of_windows(self._curves, self._layout.HISTORY_DAYS)
+
+    def every_alert(self) -> Iterator[SimulatedAlert]:
+        """One alert for each detection in the catalogue, in time order."""
+        detections = np.flatnonzero(self._curves.points["kind"] == Kind.DETECTION)
+        return self.alerts(detections, self._owners[detections], np.zeros_like(detections))
+
+    def alerts(self, points: Indices, objects: Indices, days: Indices) -> Iterator[SimulatedAlert]:
+        """Alerts for these points, as the objects so numbered, `days` later, in time order."""
+        order = np.argsort(self._curves.points["mjd"][points] + days, kind="stable")
+        for start in range(0, len(order), _ALERTS_AT_ONCE):
+            chosen = order[start : start + _ALERTS_AT_ONCE]
+            batch = self._sightings(points[chosen], objects[chosen], days[chosen])
+            yield from map(
+                SimulatedAlert,
+                self._layout.encode(batch, self._cutouts),
+                batch.triggers["mjd"].tolist(),
+                self._layout.alert_ids(batch.triggers).astype(str).tolist(),
+                self._layout.object_ids(batch).tolist(),
+                batch.classes.tolist(),
+            )
+
+    def _sightings(self, points: Indices, objects: Indices, days: Indices) -> Sightings:
+        starts = self._history_starts[points]
+        earlier, alerts = ranges(starts, points)
+        return Sightings(
+            self._rows(points, objects, days),
+            Curves(self._rows(earlier, objects[alerts], days[alerts]), offsets_of(points - starts)),
+            self._classes[self._owners[points]],
+        )
+
+    def _rows(self, points: Indices, objects: Indices, days: Indices) -> Points:
+        rows = np.empty(len(points), SIGHTING)
+        rows[list(POINT.names or ())] = self._curves.points.take(points)
+        rows["mjd"] += days
+        rows["object"] = objects
+        place = points - self._curves.offsets[self._owners[points]]
+        rows["number"] = objects * _MOST_POINTS + place
+        return rows
+
+
+def starts_of_windows(curves: Curves, days: float) -> Indices:
+    """For each point, the first point of its curve that is at most `days` older."""
+    times = curves.owners * 1e6 + curves.points["mjd"]
+    return np.searchsorted(times, times - days)
+
+
+def ranges(starts: Indices, ends: Indices) -> tuple[Indices, Indices]:
+    """All the ranges joined, and which range each number came from."""
+    which = np.repeat(np.arange(len(starts)), ends - starts)
+    return np.arange(len(which)) + (starts - offsets_of(ends - starts)[:-1])[which], which
