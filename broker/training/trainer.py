@@ -60,6 +60,9 @@ class Trainer:
     def fit(self, spec: PosteriorSpec, start: Tensors | None = None) -> Tensors:
         """The posterior's tensors. `start` takes those of an earlier fit, of any posterior."""
         device = usable_device(self.device)
+        # Once it has freed a block this large, glibc stops returning each batch's workspace to
+        # the system. Faulting those pages back in would take half of the training time.
+        np.empty(31 << 20, np.uint8)
         noise, shuffle = torch.Generator().manual_seed(self.seed), np.random.default_rng(self.seed)
 
         def initial(component: int) -> Weights:

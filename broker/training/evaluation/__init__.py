@@ -1,0 +1,1 @@
+"""Measuring models: the scoring protocol, the studies, and the report that holds them."""
