@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from broker.cli.import_supernnova import import_supernnova
 from broker.errors import BrokerError
 
 app = typer.Typer(
@@ -18,6 +19,9 @@ app = typer.Typer(
 @app.callback()
 def _group() -> None:
     pass
+
+
+app.command()(import_supernnova)
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from broker.inference.decision import DecisionRule, check_rules
 from broker.inference.features import NightlyFeatures
 from broker.inference.network import NetworkSpec, Shapes, Spec, Tensors
 from broker.inference.posterior import Dropout, PosteriorSpec
+from broker.inference.supernnova import SupernnovaFeatures
 
 FORMAT_VERSION = 1
 SPEC_FILE = "model.json"
@@ -25,7 +26,7 @@ _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .+/()-]*$", max_length=64)]
-FeaturesSpec = Annotated[NightlyFeatures, Field(discriminator="kind")]
+FeaturesSpec = Annotated[NightlyFeatures | SupernnovaFeatures, Field(discriminator="kind")]
 
 
 class Calibration(Spec):

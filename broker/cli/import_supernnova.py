@@ -1,0 +1,38 @@
+"""`bnn-broker import-supernnova`: make a model folder from a SuperNNova checkpoint."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def import_supernnova(
+    checkpoint: Annotated[
+        Path,
+        typer.Argument(exists=True, help="The folder with the .pt file and its two JSON files."),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")],
+    classes: Annotated[
+        str, typer.Option(help="Names in SuperNNova's order, the target first: SNIa,other.")
+    ],
+    name: Annotated[
+        str, typer.Option(help="Starts the model's id in every result.")
+    ] = "supernnova",
+    force: Annotated[bool, typer.Option("--force", help="Replace a model in the folder.")] = False,
+) -> None:
+    """Make a model folder from a SuperNNova LSTM: plain, MC dropout or Bayes by Backprop."""
+    from broker.cli.extras import requires
+    from broker.errors import ConfigError
+    from broker.inference.folder import SPEC_FILE, model_id, read_folder, write_folder
+
+    if (output / SPEC_FILE).exists() and not force:
+        raise ConfigError(
+            f"{output} already holds a model: choose another folder, or pass --force."
+        )
+    with requires("train"):
+        from broker.training.supernnova import import_checkpoint
+
+    names = [each.strip() for each in classes.split(",")]
+    write_folder(output, *import_checkpoint(checkpoint, names, name))
+    print(f"wrote {model_id(*read_folder(output))} to {output}", file=sys.stderr)
