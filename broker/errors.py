@@ -27,3 +27,11 @@ class ModelError(PermanentError):
 
 class StoreError(PermanentError):
     """The store is damaged, full, or not ours to use."""
+
+
+class PacketError(InputError):
+    """One packet cannot be read. `reason` is a short code, fit to be a metric's label."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason

@@ -144,6 +144,11 @@ class Settings(BaseSettings):
         """The packets' own fields that ingest must carry for the topics."""
         return tuple(sorted({field for topic in self.topics.values() for field in topic.fields}))
 
+    def model_name(self, survey: str) -> str:
+        """ELAsTiCC simulates Rubin, and so shares its model."""
+        chosen = {str(name): each.model for name, each in self.surveys.items()}.get(survey)
+        return chosen or ("rubin" if survey == "elasticc" else survey)
+
     def photometry_topic(self, survey: str) -> str:
         return f"{self.photometry_name}.{survey}.photometry"
 

@@ -45,6 +45,10 @@ class Curves:
         points = np.frombuffer(bytearray().join(curve.tobytes() for curve in curves), POINT)
         return cls(points, offsets_of([len(curve) for curve in curves]))
 
+    @classmethod
+    def empty(cls, count: int) -> Self:
+        return cls(np.empty(0, POINT), np.zeros(count + 1, np.int64))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -1,0 +1,61 @@
+"""Packets on disk: files, folders and tar archives."""
+
+import lzma
+import os
+import tarfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import IO
+
+from broker.alerts.collector import Packet
+from broker.alerts.limits import MAX_PACKET_BYTES
+from broker.errors import InputError
+
+ARCHIVE_ENDINGS = (".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+
+_DOCUMENT_SUFFIXES = {".avsc", ".csv", ".json", ".jsonl", ".md", ".parquet", ".tsv", ".txt"}
+_DOCUMENT_NAMES = {"license", "readme", "thumbs.db", "desktop.ini"}
+
+
+def read_packets(paths: Iterable[Path]) -> Iterator[Packet]:
+    """Inside a folder or an archive, hidden files and documents are passed over."""
+    for path in paths:
+        try:
+            packets = _in_folder(path) if path.is_dir() else _in_file(path)
+            if (first := next(packets, None)) is None:
+                raise InputError(f"{path} holds no packets.")
+            yield first
+            yield from packets
+        except (OSError, EOFError, tarfile.TarError, lzma.LZMAError, zlib.error) as error:
+            raise InputError(f"cannot read {path}: {error}") from None
+
+
+def _in_folder(folder: Path) -> Iterator[Packet]:
+    for path in sorted(folder.iterdir(), key=str):
+        if _may_hold_packets(path):
+            yield from _in_folder(path) if path.is_dir() else _in_file(path)
+
+
+def _in_file(path: Path) -> Iterator[Packet]:
+    if not path.name.lower().endswith(ARCHIVE_ENDINGS):
+        with path.open("rb") as file:
+            yield _packet(file, str(path))
+        return
+    with tarfile.open(path) as archive:
+        for member in archive:
+            wanted = member.isfile() and _may_hold_packets(PurePath(member.name))
+            if wanted and (content := archive.extractfile(member)):
+                yield _packet(content, f"{path}/{member.name}")
+
+
+def _may_hold_packets(path: PurePath) -> bool:
+    name = path.name.lower()
+    return not (
+        name.startswith(".") or name in _DOCUMENT_NAMES or path.suffix.lower() in _DOCUMENT_SUFFIXES
+    )
+
+
+def _packet(file: IO[bytes], source: str) -> Packet:
+    """One byte past the limit is enough for the decoder to refuse it."""
+    return Packet(file.read(MAX_PACKET_BYTES + 1), os.fsencode(source).decode(errors="replace"))
