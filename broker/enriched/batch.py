@@ -1,6 +1,9 @@
 """A batch of one survey's alerts, with what the broker made of them."""
 
 from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from broker.alerts.batch import AlertBatch
 from broker.curves.curve import Curves, Indices
@@ -26,6 +29,24 @@ class EnrichedBatch:
     classes: tuple[str, ...]
     samples: int | None
     model: str | None
+
+    @classmethod
+    def of_rejections(cls, alerts: AlertBatch) -> Self:
+        """For packets of no known survey, and so of no model."""
+        nothing = np.full(len(alerts), np.nan)
+        no_classes = np.empty((len(alerts), 0))
+        return cls(
+            alerts=alerts,
+            curves=alerts.curves,
+            n_points=alerts.curves.lengths,
+            reasons=[rejection.reason if rejection else None for rejection in alerts.rejections],
+            summary=Summary(no_classes, no_classes, nothing, nothing),
+            labels=[None] * len(alerts),
+            previous_labels=[None] * len(alerts),
+            classes=(),
+            samples=None,
+            model=None,
+        )
 
     def __len__(self) -> int:
         return len(self.alerts)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from broker.curves.curve import Floats
+from broker.curves.curve import Floats, Mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +15,17 @@ class Summary:
     std: Floats
     entropy: Floats
     mutual_information: Floats
+
+    def spread_over(self, rows: Mask) -> "Summary":
+        """These values in the marked rows of a longer summary, and NaN in the others."""
+
+        def spread(values: Floats) -> Floats:
+            longer = np.full((len(rows), *values.shape[1:]), np.nan)
+            longer[rows] = values
+            return longer
+
+        columns = (self.probability, self.std, self.entropy, self.mutual_information)
+        return Summary(*map(spread, columns))
 
 
 def summarise(draws: Floats) -> Summary:

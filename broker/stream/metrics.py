@@ -34,7 +34,7 @@ LATENCY = Histogram(
 )
 STEP = Histogram(
     "broker_step_seconds",
-    "Time per batch in each step: decode and forward, then store, model and publish.",
+    "Time per batch in each step: decode and forward, then merge, model, store and publish.",
     ["survey", "step"],
     buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
 )

@@ -1,0 +1,160 @@
+"""The store: one row for each object, and how far into the photometry topic the rows reach."""
+
+import time
+import uuid
+from array import array
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import orjson
+
+from broker.config.settings import Settings
+from broker.curves.curve import POINT, Points
+from broker.curves.database import Database, Postgres, Sqlite
+from broker.curves.memory import Memory, Places, Remembered
+from broker.curves.merge import KEPT_POINT, assemble
+from broker.errors import StoreError, TransientError
+
+FORMAT_VERSION = 1
+
+_TABLES = (
+    """CREATE TABLE objects (
+        name TEXT PRIMARY KEY, version BIGINT NOT NULL, written_s BIGINT NOT NULL,
+        log TEXT NOT NULL, labels BYTEA NOT NULL, alerts BYTEA NOT NULL, points BYTEA NOT NULL)""",
+    """CREATE TABLE progress (
+        log TEXT, part BIGINT, next_offset BIGINT NOT NULL, PRIMARY KEY (log, part))""",
+)
+_WRITE_OBJECT = """
+    INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
+        version = excluded.version, written_s = excluded.written_s, log = excluded.log,
+        labels = excluded.labels, alerts = excluded.alerts, points = excluded.points
+    WHERE objects.version = excluded.version - 1"""
+_WRITE_PROGRESS = """
+    INSERT INTO progress VALUES (?, ?, ?) ON CONFLICT (log, part) DO UPDATE SET
+        next_offset = excluded.next_offset
+    WHERE progress.next_offset < excluded.next_offset"""
+
+_SWEEP_ROWS = 1000
+
+
+def sqlite_path(settings: Settings) -> Path:
+    return settings.state / f"{settings.name}.sqlite"
+
+
+class Store:
+    """No lock is held between `recall` and `commit`, so workers classify side by side.
+
+    Instead each row has a version, and a commit over another worker's write fails whole.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._swept_to = ""
+        with database.exclusively():
+            database.query("CREATE TABLE IF NOT EXISTS store (format BIGINT, id TEXT)")
+            if not database.query("SELECT * FROM store"):
+                database.change("INSERT INTO store VALUES (?, ?)", [(FORMAT_VERSION, _new_id())])
+                for table in _TABLES:
+                    database.query(table)
+            [(version, identity)] = database.query("SELECT format, id FROM store")
+        if version != FORMAT_VERSION:
+            raise StoreError(
+                f"the store has format {version} and this release reads {FORMAT_VERSION}: "
+                "upgrade bnn-broker."
+            )
+        self.id: str = identity
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        """Creates the store if there is none."""
+        if settings.store.postgres:
+            return cls(Postgres(settings.store.postgres.get_secret_value(), settings.name))
+        try:
+            settings.state.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot make the state folder: {error}.") from None
+        return cls(Sqlite(sqlite_path(settings)))
+
+    @staticmethod
+    def exists(settings: Settings) -> bool:
+        return settings.store.postgres is not None or sqlite_path(settings).exists()
+
+    @classmethod
+    def temporary(cls) -> Self:
+        return cls(Sqlite(None))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def recall(self, survey: str, object_ids: Sequence[str], places: Places) -> Memory:
+        objects = {f"{survey}/{object_id}": Remembered() for object_id in sorted(set(object_ids))}
+        rows = self._database.query(
+            "SELECT name, version, log, labels, alerts, points FROM objects "
+            f"WHERE name IN ({','.join('?' * len(objects))})",
+            list(objects),
+        )
+        for name, version, log, labels, alerts, points in rows:
+            objects[name] = Remembered(version, points, array("q", alerts), orjson.loads(labels))
+            if log != places.log:
+                objects[name].forget_places()
+        return Memory(objects, [f"{survey}/{object_id}" for object_id in object_ids], places)
+
+    def commit(self, memory: Memory) -> None:
+        """Rows are written in sorted order, so two workers cannot deadlock."""
+        log, now = memory.places.log, int(time.time())
+        rows = [
+            (name, it.version + 1, now, log, orjson.dumps(it.labels), bytes(it.alerts), it.points)
+            for name, it in memory.objects.items()
+        ]
+        progress = [(log, *each) for each in sorted(memory.places.next_offsets.items())]
+        with self._database.transaction():
+            if self._database.change(_WRITE_OBJECT, rows) != len(rows):
+                raise TransientError("another worker has written the same objects meanwhile")
+            self._database.change(_WRITE_PROGRESS, progress)
+
+    def next_offsets(self, log: str) -> dict[int, int]:
+        """For each partition of the photometry topic, the first offset that is not merged."""
+        return dict(
+            self._database.query("SELECT part, next_offset FROM progress WHERE log = ?", [log])
+        )
+
+    def curve(self, survey: str, object_id: str) -> Points | None:
+        """All that is kept of an object."""
+        if not object_id.isprintable():
+            return None
+        rows = self._database.query(
+            "SELECT points FROM objects WHERE name = ?", [f"{survey}/{object_id}"]
+        )
+        if not rows or not rows[0][0]:
+            return None
+        points = np.frombuffer(rows[0][0], KEPT_POINT)[list(POINT.names or ())].astype(POINT)
+        return assemble(points, np.zeros(len(points), np.int64), 1)[0]
+
+    def forget_idle(self, days: float) -> int:
+        """Look at the next thousand objects, and delete those not written for so long.
+
+        Sweeping a little at a time spares every write an index on its time.
+        """
+        rows = self._database.query(
+            "SELECT name, written_s FROM objects WHERE name > ? ORDER BY name LIMIT ?",
+            [self._swept_to, _SWEEP_ROWS],
+        )
+        self._swept_to = rows[-1][0] if len(rows) == _SWEEP_ROWS else ""
+        idle = sorted(row for row in rows if row[1] < time.time() - days * 86_400)
+        if not idle:
+            return 0
+        with self._database.transaction():
+            statement = "DELETE FROM objects WHERE name = ? AND written_s = ?"
+            return self._database.change(statement, idle)
+
+    def backup(self, target: Path) -> None:
+        self._database.backup(target)
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:12]
