@@ -16,11 +16,10 @@ from broker.inference.network import Tensors
 from broker.inference.posterior import PosteriorSpec
 from broker.training.examples import Batch, Examples
 from broker.training.networks import Network, Weights
+from broker.training.optimiser import Optimiser
 from broker.training.posteriors import fit_posterior
 from broker.training.posteriors.base import Posterior
 
-_WARM_UP = 0.03
-_MAX_GRADIENT_NORM = 1.0
 _VALIDATION_BATCH = 256
 
 
@@ -36,6 +35,10 @@ class Stage:
     patience: int | None = None
     """Stop after this many epochs without a better validation loss, and keep the best."""
     name: str = "training"
+    muon: bool = True
+    """Whether Muon trains the hidden matrices. It needs far fewer epochs than Adam."""
+    shrinkage: float = 0.05
+    """Muon's decoupled weight decay, which acts besides the posterior's prior."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +91,7 @@ class Trainer:
         shuffle: np.random.Generator,
         bar: Progress,
     ) -> None:
-        optimiser = torch.optim.Adam(posterior.parameters(), betas=(0.9, 0.99), fused=True)
+        optimiser = Optimiser(posterior, stage.learning_rate, stage.shrinkage, stage.muon)
         task = bar.add_task(stage.name, total=stage.epochs)
         best_loss, best_epoch, best_state = math.inf, 0, None
         for epoch in range(stage.epochs):
@@ -112,7 +115,7 @@ class Trainer:
         stage: Stage,
         epoch: int,
         posterior: Posterior,
-        optimiser: torch.optim.Optimizer,
+        optimiser: Optimiser,
         noise: torch.Generator,
         shuffle: np.random.Generator,
     ) -> float:
@@ -124,15 +127,9 @@ class Trainer:
         total = 0.0
         batches = examples.batches(stage.batch_size, posterior.centre.device, shuffle)
         for index, batch in enumerate(batches):
-            done = (epoch + (index + 0.5) / count) / stage.epochs
-            rate = min(done / _WARM_UP, 0.5 + 0.5 * math.cos(math.pi * done))
-            optimiser.param_groups[0]["lr"] = stage.learning_rate * rate
             weights, penalty = posterior.sample(evidence, noise)
             loss = self._loss(weights, batch) / evidence
-            optimiser.zero_grad()
-            (loss * count + penalty).backward()
-            torch.nn.utils.clip_grad_norm_(posterior.parameters(), _MAX_GRADIENT_NORM)
-            optimiser.step()
+            optimiser.step(loss * count + penalty, (epoch + (index + 0.5) / count) / stage.epochs)
             total += loss.item()
         if not math.isfinite(total):
             raise ConfigError(f"the stage {stage.name!r} diverged: lower its learning rate")
