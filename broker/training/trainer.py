@@ -152,8 +152,8 @@ class Trainer:
 
 
 def usable_device(name: str) -> torch.device:
-    if name.partition(":")[0] not in ("cpu", "cuda"):
-        raise ConfigError(f"unknown device {name!r}: use cpu or cuda")
-    if name != "cpu" and not torch.cuda.is_available():
-        raise ConfigError(f"torch finds no CUDA device for {name!r}: use --device cpu")
+    cards = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    known = ["cpu", "cuda", *cards] if cards else ["cpu"]
+    if name not in known:
+        raise ConfigError(f"torch finds no device {name!r}: use {' or '.join(known)}")
     return torch.device(name)
