@@ -35,3 +35,7 @@ class PacketError(InputError):
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
+
+
+class HaltError(PermanentError):
+    """Going on would discard alerts, so a stage stops where it is and waits for a person."""

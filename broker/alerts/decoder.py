@@ -1,4 +1,4 @@
-"""Packets in, batches out. Each record ends as an alert or a rejection, or is counted as private."""
+"""Packets in, batches out. Each record ends as an alert, as a rejection, or as private."""
 
 import base64
 import zlib
@@ -43,11 +43,14 @@ class _Reader(NamedTuple):
 
 class Decoder:
     def __init__(self, settings: Settings, survey: SurveyName | None = None) -> None:
-        """Read one survey's stream or, with no survey, any packet, private or not."""
+        """Read one survey's stream or, with no survey, files: any packet, private or not."""
         self._survey = survey
         sources = [settings.surveys[survey]] if survey else settings.surveys.values()
         bare = next((read_avsc(each.bare_schema) for each in sources if each.bare_schema), None)
-        self._framing = Framing(Schemas(settings.schemas, settings.state / "schemas"), bare)
+        # Someone is waiting for files, so there an id that the registry lacks is rejected at once.
+        patience_s = settings.schemas.patience_s if survey else 0
+        schemas = Schemas(settings.schemas, settings.state / "schemas", patience_s)
+        self._framing = Framing(schemas, bare)
         programmes = settings.surveys[survey].programmes if survey else None
         self._collectors = [
             Collector(adapter, settings.trigger_fields, programmes) for adapter in ADAPTERS

@@ -7,6 +7,8 @@ MAX_RECORDS = 10_000
 
 MAX_HISTORY_ROWS = 50_000
 MAX_OBJECT_ID_LENGTH = 64
+MAX_TEXT_BYTES = 1024
+"""A text field that a topic asks for is cut here."""
 
 MAX_SCHEMA_BYTES = 2**20
 MAX_SCHEMA_DEPTH = 32

@@ -27,10 +27,10 @@ def read_avsc(path: Path) -> bytes:
 class Schemas:
     """Looks in the schema folder, then at earlier answers on disk, then asks the registry."""
 
-    def __init__(self, settings: SchemaSettings, cache: Path) -> None:
+    def __init__(self, settings: SchemaSettings, cache: Path, patience_s: float) -> None:
         if settings.folder and not settings.folder.is_dir():
             raise ConfigError(f"the schema folder {settings.folder} does not exist.")
-        self._settings, self._cache = settings, cache
+        self._settings, self._cache, self._patience_s = settings, cache, patience_s
         self._known: dict[int, bytes] = {}
         self._refused_at: dict[int, float] = {}
         self._waiting_since: float | None = None
@@ -72,7 +72,7 @@ class Schemas:
         now = time.monotonic()
         if now - self._gave_up_at > _PATIENT_AGAIN_S:
             self._waiting_since = self._waiting_since or now
-            if now - self._waiting_since < self._settings.patience_s:
+            if now - self._waiting_since < self._patience_s:
                 raise TransientError(f"the registry does not know schema id {schema_id} yet")
             self._waiting_since, self._gave_up_at = None, now
         if len(self._refused_at) == MAX_CACHED_SCHEMAS:

@@ -4,7 +4,11 @@ import sys
 
 import typer
 
+from broker.cli.backup import backup
 from broker.cli.import_supernnova import import_supernnova
+from broker.cli.replay import replay
+from broker.cli.run import run
+from broker.cli.simulate import simulate
 from broker.errors import BrokerError
 
 app = typer.Typer(
@@ -21,6 +25,10 @@ def _group() -> None:
     pass
 
 
+app.command()(simulate)
+app.command()(run)
+app.command()(replay)
+app.command()(backup)
 app.command()(import_supernnova)
 
 

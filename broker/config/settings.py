@@ -110,6 +110,8 @@ class Settings(BaseSettings):
     store: StoreSettings = StoreSettings()
     workers: WorkerSettings = WorkerSettings()
     service: ServiceSettings = ServiceSettings()
+    embedded: bool = False
+    """Set by `demo` alone: the cluster is librdkafka's mock, which guarantees nothing."""
 
     @field_validator("topics")
     @classmethod

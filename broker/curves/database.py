@@ -80,19 +80,17 @@ class Sqlite(Database):
         self._path = path
         with self._translated():
             self._connection = sqlite3.connect(path or "", _LOCK_TIMEOUT_S, isolation_level=None)
+        self._inode = self._current_inode()
         self.query(f"PRAGMA cache_size = -{_CACHE_KIB}")
         self.query("PRAGMA page_size = 8192")
         self.query("PRAGMA journal_mode = WAL")
         self.query("PRAGMA synchronous = FULL")
-        self._inode = self._current_inode()
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def query(self, statement: str, parameters: Sequence[object] = ()) -> list[Any]:
         # SQLite would go on writing to a deleted file, and lose it all on closing.
         if self._current_inode() != self._inode:
             raise TransientError(f"the store {self._path} was removed or replaced")
-        with super().transaction():
-            yield
+        return super().query(statement, parameters)
 
     def exclusively(self) -> AbstractContextManager[None]:
         return self.transaction()

@@ -3,9 +3,9 @@
 import time
 import uuid
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import orjson
@@ -19,12 +19,15 @@ from broker.errors import StoreError, TransientError
 
 FORMAT_VERSION = 1
 
+Mark = Literal["merged", "published"]
+
 _TABLES = (
     """CREATE TABLE objects (
         name TEXT PRIMARY KEY, version BIGINT NOT NULL, written_s BIGINT NOT NULL,
         log TEXT NOT NULL, labels BYTEA NOT NULL, alerts BYTEA NOT NULL, points BYTEA NOT NULL)""",
     """CREATE TABLE progress (
-        log TEXT, part BIGINT, next_offset BIGINT NOT NULL, PRIMARY KEY (log, part))""",
+        log TEXT, mark TEXT, part BIGINT, next_offset BIGINT NOT NULL,
+        PRIMARY KEY (log, mark, part))""",
 )
 _WRITE_OBJECT = """
     INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
@@ -32,7 +35,7 @@ _WRITE_OBJECT = """
         labels = excluded.labels, alerts = excluded.alerts, points = excluded.points
     WHERE objects.version = excluded.version - 1"""
 _WRITE_PROGRESS = """
-    INSERT INTO progress VALUES (?, ?, ?) ON CONFLICT (log, part) DO UPDATE SET
+    INSERT INTO progress VALUES (?, ?, ?, ?) ON CONFLICT (log, mark, part) DO UPDATE SET
         next_offset = excluded.next_offset
     WHERE progress.next_offset < excluded.next_offset"""
 
@@ -111,17 +114,20 @@ class Store:
             (name, it.version + 1, now, log, orjson.dumps(it.labels), bytes(it.alerts), it.points)
             for name, it in memory.objects.items()
         ]
-        progress = [(log, *each) for each in sorted(memory.places.next_offsets.items())]
         with self._database.transaction():
             if self._database.change(_WRITE_OBJECT, rows) != len(rows):
                 raise TransientError("another worker has written the same objects meanwhile")
-            self._database.change(_WRITE_PROGRESS, progress)
+            self._advance(log, "merged", memory.places.next_offsets)
 
-    def next_offsets(self, log: str) -> dict[int, int]:
-        """For each partition of the photometry topic, the first offset that is not merged."""
-        return dict(
-            self._database.query("SELECT part, next_offset FROM progress WHERE log = ?", [log])
-        )
+    def note_published(self, log: str, next_offsets: Mapping[int, int]) -> None:
+        """Kafka forgets a group's offsets after a week without it. This copy outlasts them."""
+        with self._database.transaction():
+            self._advance(log, "published", next_offsets)
+
+    def next_offsets(self, log: str, mark: Mark) -> dict[int, int]:
+        """For each partition of the photometry topic, the first offset that is not so marked."""
+        statement = "SELECT part, next_offset FROM progress WHERE log = ? AND mark = ?"
+        return dict(self._database.query(statement, [log, mark]))
 
     def curve(self, survey: str, object_id: str) -> Points | None:
         """All that is kept of an object."""
@@ -154,6 +160,10 @@ class Store:
 
     def backup(self, target: Path) -> None:
         self._database.backup(target)
+
+    def _advance(self, log: str, mark: Mark, next_offsets: Mapping[int, int]) -> None:
+        rows = [(log, mark, *each) for each in sorted(next_offsets.items())]
+        self._database.change(_WRITE_PROGRESS, rows)
 
 
 def _new_id() -> str:

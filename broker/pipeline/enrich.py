@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from broker.alerts.batch import AlertBatch
+from broker.alerts.batch import AlertBatch, blank_triggers
 from broker.config.settings import GateSettings
-from broker.curves.curve import Curves, Floats
+from broker.curves.curve import BANDS, POINT, Curves, Floats, Kind
 from broker.curves.memory import Places
 from broker.curves.store import Store
 from broker.enriched.batch import EnrichedBatch
@@ -68,3 +68,14 @@ def classify(
         samples=model.samples,
         model=model.id,
     )
+
+
+def warm_up(model: Model) -> None:
+    """Load every kernel now, so that the first alert does not wait for them."""
+    triggers, zero = blank_triggers(1), np.zeros(1, np.int64)
+    curves = Curves.of([np.array([(0, 10, 1, BANDS.index("r"), Kind.DETECTION)], POINT)])
+    with Store.temporary() as store:
+        pipeline = Pipeline(model, store, GateSettings(min_points=1))
+        pipeline.enrich(
+            AlertBatch("", [""], triggers, curves, [None], [None]), Places("", zero, zero)
+        )

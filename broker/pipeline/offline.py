@@ -71,9 +71,7 @@ class Offline:
             yield classify(model, self._settings.gate, alerts, curves, redshift)
 
     def _decode(self, packets: Iterator[Packet]) -> list[AlertBatch]:
-        # Someone is waiting for this, so an id that the registry lacks is rejected at once.
-        hasty = self._settings.schemas.model_copy(update={"patience_s": 0})
-        decoder = Decoder(self._settings.model_copy(update={"schemas": hasty}))
+        decoder = Decoder(self._settings)
         surveys: defaultdict[str | None, list[AlertBatch]] = defaultdict(list)
         while held := list(islice(packets, _PACKETS_HELD)):
             for batch in decoder.decode(held).batches:

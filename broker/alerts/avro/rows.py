@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from broker.alerts.avro.machine import ABSENT
 from broker.alerts.avro.program import Cell, Layout
 from broker.alerts.batch import Scalar
+from broker.alerts.limits import MAX_TEXT_BYTES
 from broker.curves.curve import Floats, Indices, Mask
 
 
@@ -81,4 +82,4 @@ def scalar(value: np.int64, cell: Cell | None, body: bytes) -> Scalar:
 
 def _text(span: int, body: bytes) -> str:
     start, length = divmod(span, 2**32)
-    return body[start : start + length].decode(errors="replace")
+    return body[start : start + min(length, MAX_TEXT_BYTES)].decode(errors="replace")

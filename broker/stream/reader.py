@@ -1,0 +1,114 @@
+"""A member of a consumer group that knows exactly where it is in each of its partitions."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Self
+
+import structlog
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from broker.stream import metrics
+from broker.stream.cluster import Cluster, Partition
+
+log = structlog.get_logger()
+
+_COMMITTED_TIMEOUT_S = 40
+"""Longer than a dead worker's transaction can keep the offsets undecided."""
+
+_PASSING = {KafkaError._TRANSPORT, KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_PARTITION}
+
+
+class Start(NamedTuple):
+    """Read from `read`; what lies before `done` is not to be published again. None: the oldest."""
+
+    read: int | None
+    done: int | None
+
+
+Starts = Callable[[Mapping[Partition, int | None]], Mapping[Partition, Start]]
+"""From the group's committed offsets, where to begin in each newly assigned partition."""
+
+
+class Reader:
+    def __init__(
+        self, cluster: Cluster, consumer: Consumer, starts: Starts, survey: str, stage: str
+    ) -> None:
+        self.consumer = consumer
+        self.done: dict[Partition, int] = {}
+        self.membership: object | None = None
+        """The group's generation when the partitions were assigned. Later it may be blank, for
+        a member that was evicted, and Kafka does not fence a commit whose generation is blank."""
+        self._cluster, self._starts = cluster, starts
+        self._next: dict[Partition, int] = {}
+        self._lag = metrics.LAG.labels(survey, stage)
+        self._expired = metrics.EXPIRED.labels(survey, stage)
+        self._lag_due = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.consumer.close()
+
+    def subscribe(self, topics: list[str]) -> None:
+        if topics:
+            self.consumer.subscribe(topics, on_assign=self._assigned, on_revoke=self._revoked)
+        else:
+            self.consumer.unsubscribe()
+
+    def poll(self, count: int, wait_s: float) -> list[Message]:
+        """New messages of the partitions that are still ours, each once, in order."""
+        messages = []
+        for message in self.consumer.consume(count, wait_s):
+            partition = (message.topic() or "", message.partition() or 0)
+            offset, error = message.offset() or 0, message.error()
+            if error and error.code() in _PASSING:
+                continue
+            if error and error.code() != KafkaError._PARTITION_EOF:
+                raise KafkaException(error)
+            if offset >= self._next.get(partition, offset + 1):
+                # The end of a partition can lie past its last message, behind a transaction marker.
+                self._next[partition] = offset if error else offset + 1
+                if not error:
+                    messages.append(message)
+        self._report_lag()
+        return messages
+
+    def progress(self) -> list[TopicPartition]:
+        """The offsets to commit for all that was polled. They count as done from here on."""
+        moved = {at: offset for at, offset in self._next.items() if offset > self.done[at]}
+        self.done |= moved
+        return [TopicPartition(*at, offset) for at, offset in moved.items()]
+
+    def _assigned(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        membership = consumer.consumer_group_metadata()
+        committed: dict[Partition, int | None] = {}
+        for each in consumer.committed(assigned, _COMMITTED_TIMEOUT_S) if assigned else ():
+            if each.error:
+                raise KafkaException(each.error)
+            committed[each.topic, each.partition] = each.offset if each.offset >= 0 else None
+        starts, spans = self._starts(committed), self._cluster.spans(committed)
+        self._next, self.done = {}, {}
+        for at, (low, high) in spans.items():
+            read, done = starts[at]
+            if done is None or done > high:  # past the end: the topic was made again
+                read = done = low
+            if done < low:
+                self._expired.inc(low - done)
+                log.error("alerts expired unread", topic=at[0], partition=at[1], lost=low - done)
+            self._next[at], self.done[at] = max(read or 0, low), done
+        consumer.assign([TopicPartition(*at, offset) for at, offset in self._next.items()])
+        self.membership = membership
+
+    def _revoked(self, *_: object) -> None:
+        self._next, self.done = {}, {}
+
+    def _report_lag(self) -> None:
+        if time.monotonic() < self._lag_due:
+            return
+        self._lag_due = time.monotonic() + 0.5
+        lag = 0
+        for at, offset in self._next.items():
+            _, high = self.consumer.get_watermark_offsets(TopicPartition(*at), cached=True)
+            lag += max(0, high - offset)
+        self._lag.set(lag)
