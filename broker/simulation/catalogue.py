@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from broker.curves.curve import BANDS, NJY_ZERO_POINT, POINT, Curves, Kind, offsets_of
+from broker.curves.curve import BANDS, NJY_ZERO_POINT, POINT, Curves, Indices, Kind, offsets_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ class Catalogue:
     def classes(self) -> NDArray[np.str_]:
         return self.objects["class"].to_numpy().astype(str)
 
+    def take(self, which: Indices) -> Self:
+        return type(self)(self.objects[which], self.curves.take(which))
+
     def write(self, folder: Path) -> None:
         """`objects.parquet` and `photometry.parquet`, which `train` and `classify` read."""
         points = self.curves.points
@@ -58,6 +61,5 @@ class Catalogue:
                 "is_detection": points["kind"] == Kind.DETECTION,
             }
         ).with_columns(zp=NJY_ZERO_POINT)
-        folder.mkdir(parents=True, exist_ok=True)
         self.objects.write_parquet(folder / "objects.parquet")
         photometry.write_parquet(folder / "photometry.parquet")

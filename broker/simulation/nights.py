@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from broker.curves.curve import POINT, Curves, Floats, Indices, Kind, Mask, offsets_of
+from broker.curves.curve import Curves, Floats, Indices, Kind, Mask, offsets_of
 from broker.errors import ConfigError
 from broker.simulation.catalogue import Catalogue
 from broker.simulation.packets.alerts import AlertWriter, SimulatedAlert, ranges, starts_of_windows
@@ -20,7 +20,7 @@ _DEEP_FIELD = "deep field"
 # Shares of alerts, not of objects. Rubin's deep fields make the tail of long histories.
 _CLASSIFIABLE_SHARES = {
     "SNIa": 0.4, "SNIa-pec": 0.02, "SNII": 0.24, "SNIbc": 0.08, "SLSN": 0.03, "TDE": 0.03,
-    "AGN": 0.12, "CV": 0.04, _DEEP_FIELD: 0.04,
+    "AGN": 0.138, "CV": 0.04, _DEEP_FIELD: 0.022,
 }  # fmt: skip
 _REALISTIC_SHARES = {group: 0.4 * share for group, share in _CLASSIFIABLE_SHARES.items()} | {
     STAR: 0.35, ASTEROID: 0.15, BOGUS: 0.1,
@@ -45,9 +45,9 @@ def simulated_nights(
     """
     objects = min(max(alerts // 10, 10), 100_000) if objects is None else objects
     if objects < 1:
-        raise ConfigError(f"A simulated night needs at least one live object, not {objects}.")
+        raise ConfigError(f"a simulated night needs at least one live object, not {objects}.")
     sample = _sample(survey)
-    writer = AlertWriter(survey, sample, cutouts=cutouts)
+    writer = AlertWriter(survey, sample, seed, cutouts)
     schedule = _schedule(sample, classifiable_only, objects, seed, first_night)
     return islice((alert for night in schedule for alert in writer.alerts(*night)), alerts)
 
@@ -69,8 +69,7 @@ def _schedule(
     # A long curve is the likelier to be under way on the first night.
     playing = _draw(random, births * (last - first + 1), objects)
     shifts = first_night - random.randint(first[playing], last[playing] + 1)
-    # Seeds get their own object numbers, so that two streams can share a store.
-    numbers = seed % 800 * 10_000_000 + np.arange(objects)
+    numbers = np.arange(objects)
     for night in count(first_night):
         ended = np.flatnonzero(last[playing] + shifts < night)
         playing[ended] = _draw(random, births, len(ended))
@@ -109,7 +108,7 @@ def _draw(random: np.random.RandomState, weights: Floats, size: int) -> Indices:
 @cache
 def _sample(survey: str) -> Catalogue:
     if survey not in ("ztf", "rubin"):
-        raise ConfigError(f"There are no simulated nights of {survey!r}: choose ztf or rubin.")
+        raise ConfigError(f"there are no simulated nights of {survey!r}: choose ztf or rubin.")
     wide = Catalogue.read(SAMPLES / survey)
     parts = [_grouped(wide, pl.col("class")), _grouped(_lone_detections(wide), pl.col("class"))]
     if survey == "rubin":
@@ -124,6 +123,6 @@ def _grouped(catalogue: Catalogue, group: pl.Expr) -> Catalogue:
 def _lone_detections(sample: Catalogue) -> Catalogue:
     """Asteroids and artefacts: single points, borrowed from the sample for their fluxes."""
     bright = sample.curves.points[_detected(sample.curves) & (sample.curves.points["flux_njy"] > 0)]
-    points = bright[:: len(bright) // 100][:100].astype(POINT)
+    points = bright[:: len(bright) // 100][:100]
     classes = pl.DataFrame({"class": [ASTEROID, BOGUS] * 50})
     return Catalogue(classes, Curves(points, np.arange(101)))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from broker.curves.curve import POINT, Curves, Indices, Kind, Points, offsets_of
-from broker.errors import ConfigError
 from broker.simulation.catalogue import Catalogue
 from broker.simulation.packets import rubin, ztf
 from broker.simulation.packets.sightings import SIGHTING, Sightings
@@ -28,13 +28,18 @@ class SimulatedAlert(NamedTuple):
 class AlertWriter:
     """Encodes alerts for a catalogue, whose curves may be reused at other dates as new objects."""
 
-    def __init__(self, survey: str, catalogue: Catalogue, *, cutouts: bool = True) -> None:
-        if survey not in _LAYOUTS:
-            raise ConfigError(f"There are no packets for {survey!r}: choose ztf or rubin.")
+    def __init__(self, survey: str, catalogue: Catalogue, seed: int, cutouts: bool) -> None:
         self._layout, self._cutouts = _LAYOUTS[survey], cutouts
         self._curves, self._classes = catalogue.curves, catalogue.classes
         self._owners = self._curves.owners
+        # Seeds get their own object numbers, so that two streams can share a store.
+        self._first_object = seed % 800 * 10_000_000
         self._history_starts = starts_of_windows(self._curves, self._layout.HISTORY_DAYS)
+
+    def object_ids(self) -> NDArray[np.str_]:
+        """The name of each curve in `every_alert`."""
+        objects = self._first_object + np.arange(len(self._curves))
+        return self._layout.object_ids(objects, self._classes)
 
     def every_alert(self) -> Iterator[SimulatedAlert]:
         """One alert for each detection in the catalogue, in time order."""
@@ -44,15 +49,16 @@ class AlertWriter:
     def alerts(self, points: Indices, objects: Indices, days: Indices) -> Iterator[SimulatedAlert]:
         """Alerts for these points, as the objects so numbered, `days` later, in time order."""
         order = np.argsort(self._curves.points["mjd"][points] + days, kind="stable")
+        numbers = self._first_object + objects
         for start in range(0, len(order), _ALERTS_AT_ONCE):
             chosen = order[start : start + _ALERTS_AT_ONCE]
-            batch = self._sightings(points[chosen], objects[chosen], days[chosen])
+            batch = self._sightings(points[chosen], numbers[chosen], days[chosen])
             yield from map(
                 SimulatedAlert,
                 self._layout.encode(batch, self._cutouts),
                 batch.triggers["mjd"].tolist(),
                 self._layout.alert_ids(batch.triggers).astype(str).tolist(),
-                self._layout.object_ids(batch).tolist(),
+                self._layout.object_ids(batch.triggers["object"], batch.classes).tolist(),
                 batch.classes.tolist(),
             )
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import fastavro
@@ -52,7 +52,7 @@ def arrays(rows: Rows, offsets: NDArray[np.int64]) -> list[bytes]:
     items, bounds = rows.tolist(), offsets.tolist()
     return [
         b"".join([PRESENT, long(end - start), *items[start:end], long(0)]) if end > start else NULL
-        for start, end in zip(bounds, bounds[1:], strict=False)
+        for start, end in pairwise(bounds)
     ]
 
 

@@ -60,9 +60,9 @@ def alert_ids(points: Points) -> Indices:
     return np.asarray(_FIRST_ID + points["number"])
 
 
-def object_ids(alerts: Sightings) -> NDArray[np.str_]:
+def object_ids(objects: Indices, classes: NDArray[np.str_]) -> NDArray[np.str_]:
     """Rubin writes 0, not null, as the object of an asteroid."""
-    return np.where(alerts.classes == ASTEROID, 0, _objects(alerts.triggers)).astype(str)
+    return np.where(classes == ASTEROID, 0, _FIRST_OBJECT_ID + objects).astype(str)
 
 
 def encode(alerts: Sightings, cutouts: bool) -> list[bytes]:

@@ -74,16 +74,16 @@ def alert_ids(points: Points) -> Indices:
     return np.asarray(_FIRST_ID + points["number"])
 
 
-def object_ids(alerts: Sightings) -> NDArray[np.str_]:
+def object_ids(objects: Indices, classes: NDArray[np.str_]) -> NDArray[np.str_]:
     """Names from the year 99, which no real object has."""
-    letters = ord("a") + alerts.triggers["object"][:, None] // 26 ** np.arange(6, -1, -1) % 26
+    letters = ord("a") + objects[:, None] // 26 ** np.arange(6, -1, -1) % 26
     return np.strings.add("ZTF99", letters.astype(np.uint8).view("S7")[:, 0].astype(str))
 
 
 def encode(alerts: Sightings, cutouts: bool) -> list[bytes]:
     triggers, classes = alerts.triggers, alerts.classes
     ids = alert_ids(triggers)
-    heads = _head(objectId=object_ids(alerts).astype("S"), candid=ids)
+    heads = _head(objectId=object_ids(triggers["object"], classes).astype("S"), candid=ids)
     candidates = _candidate(
         **_detection_columns(triggers),
         rb=np.where(classes == BOGUS, 0.1, CANDIDATE["rb"]),
