@@ -1,1 +1,1 @@
-"""Workloads, and timing beside the peers."""
+"""Workloads and timing: how fast the broker is, alone and beside its peers."""

@@ -5,10 +5,13 @@ import sys
 import typer
 
 from broker.cli.backup import backup
+from broker.cli.bench import bench
+from broker.cli.classify import classify
 from broker.cli.import_supernnova import import_supernnova
 from broker.cli.replay import replay
 from broker.cli.run import run
 from broker.cli.simulate import simulate
+from broker.cli.subscribe import subscribe
 from broker.errors import BrokerError
 
 app = typer.Typer(
@@ -27,9 +30,12 @@ def _group() -> None:
 
 app.command()(simulate)
 app.command()(run)
+app.command()(classify)
+app.command()(subscribe)
 app.command()(replay)
 app.command()(backup)
 app.command()(import_supernnova)
+app.command()(bench)
 
 
 def main() -> None:

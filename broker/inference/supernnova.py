@@ -1,5 +1,6 @@
 """What a SuperNNova network sees of a light curve, so that an imported one answers as it did."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
@@ -42,7 +43,7 @@ class SupernnovaFeatures(Spec):
     def _consistent(self) -> Self:
         if len(set(self.bands) & set(BANDS)) < len(self.bands):
             raise ValueError(f"name each band once, out of {', '.join(BANDS)}")
-        if sorted(self.combinations) != sorted(self._combinations_by_bits()[1:]):
+        if sorted(self.combinations) != sorted(combinations_by_bits(self.bands)[1:]):
             raise ValueError("combinations must name each combination of the bands once")
         if len(self.scales) != 2 * len(self.bands) + 1:
             raise ValueError("scales must cover each band's flux and error, and the time")
@@ -55,15 +56,9 @@ class SupernnovaFeatures(Spec):
     def steps(self, curves: Curves, redshift: Floats | None = None) -> Steps:
         columns = np.array([self.bands.index(b) if b in self.bands else -1 for b in BANDS])
         measured, bits, mjd, offsets, n_points = _group(curves.points, curves.offsets, columns)
-        one_hot = np.array(self._combinations_by_bits())[:, None] == np.array(self.combinations)
+        one_hot = np.array(combinations_by_bits(self.bands))[:, None] == np.array(self.combinations)
         values = np.hstack([self._normalise(measured, offsets), one_hot[bits]], dtype=np.float32)
         return Steps(values, offsets, mjd, n_points)
-
-    def _combinations_by_bits(self) -> list[str]:
-        return [
-            "".join(band for bit, band in enumerate(self.bands) if bits >> bit & 1)
-            for bits in range(2 ** len(self.bands))
-        ]
 
     def _normalise(self, measured: Floats, offsets: Indices) -> Floats:
         least, mean, std = np.array([(s.min, s.mean, s.std) for s in self.scales]).T
@@ -76,6 +71,14 @@ class SupernnovaFeatures(Spec):
             peaks = _peaks(np.ascontiguousarray(clipped[:, :-1]), offsets, quantile)
             logged[:, :-1] = clipped[:, :-1] / np.repeat(peaks, np.diff(offsets))[:, None]
         return logged
+
+
+def combinations_by_bits(bands: Sequence[str]) -> list[str]:
+    """The name of each subset of the bands, where bit `i` of its index stands for band `i`."""
+    return [
+        "".join(band for bit, band in enumerate(bands) if bits >> bit & 1)
+        for bits in range(2 ** len(bands))
+    ]
 
 
 @kernel

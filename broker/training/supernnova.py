@@ -7,13 +7,15 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from broker.curves.curve import BANDS
+from broker.curves.tables.bands import read_bands
 from broker.errors import ModelError
 from broker.inference.folder import ModelSpec
 from broker.inference.network import NetworkSpec, Tensors
 from broker.inference.posterior import BayesByBackprop, Dropout, DropoutMask, Plain, PosteriorSpec
-from broker.inference.supernnova import LogScale, SupernnovaFeatures
+from broker.inference.supernnova import LogScale, SupernnovaFeatures, combinations_by_bits
 
 Parsed = TypeVar("Parsed")
 SUFFIXES = {"forward": "", "backward": "_reverse"}
@@ -33,7 +35,7 @@ class Arguments(BaseModel):
     dropout: float
     nb_classes: int
     seed: int = 0
-    list_filters: list[str]
+    list_filters: list[str] = Field(max_length=len(BANDS))
     all_features: list[str]
     training_features: list[str]
 
@@ -77,12 +79,16 @@ def _features(arguments: Arguments, scales: dict[str, LogScale]) -> SupernnovaFe
     measured = [f"{kind}_{band}" for kind in ("FLUXCAL", "FLUXCALERR") for band in filters]
     measured.append("delta_time")
     columns = [name for name in arguments.all_features if name in arguments.training_features]
-    one_hot = columns[len(measured) :]
-    if columns[: len(measured)] != measured or not set("".join(one_hot)) <= set("".join(filters)):
-        raise ModelError(f"only flux, error, time and band can be inputs, not all of {columns}")
+    known, _ = read_bands(filters, "band")
+    if unknown := [name for name in filters if name not in known]:
+        raise ModelError(f"the filters {unknown} are not supported, only {', '.join(BANDS)}")
+    bands = [BANDS[known[name]] for name in filters]
+    ours = dict(zip(combinations_by_bits(filters), combinations_by_bits(bands), strict=True))
+    if other := [name for name in columns if name not in measured and name not in ours]:
+        raise ModelError(f"the inputs {other} are not supported, only the photometry")
     return SupernnovaFeatures(
-        bands=tuple(band.lower() for band in filters),
-        combinations=tuple(combination.lower() for combination in one_hot),
+        bands=tuple(bands),
+        combinations=tuple(ours[name] for name in columns[len(measured) :]),
         norm=arguments.norm,
         scales=tuple(scales[name] for name in measured),
     )
