@@ -55,7 +55,7 @@ def _within(values: Floats, limits: Range) -> Mask:
 def _in_cone(ra: Floats, dec: Floats, cone: Cone) -> Mask:
     """By haversines, which keep their precision at a fraction of an arcsecond."""
     across = np.cos(np.radians(dec)) * np.cos(np.radians(cone.dec)) * _haversine(ra - cone.ra)
-    return _haversine(dec - cone.dec) + across <= _haversine(cone.radius_deg)
+    return np.asarray(_haversine(dec - cone.dec) + across <= _haversine(cone.radius_deg))
 
 
 def _haversine(degrees: Floats | float) -> Floats:

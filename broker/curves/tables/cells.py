@@ -20,7 +20,7 @@ _FLAGS = {
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", "-1", "-1.0", "-1,0"], 0.0),
     **dict.fromkeys(_ABSENT, np.nan),
 }
-_LARGEST_EXACT = {pl.Float32: 2**24, pl.Float64: 2**53}
+_LARGEST_EXACT: dict[object, int] = {pl.Float32: 2**24, pl.Float64: 2**53}
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def snana_source(path: Path) -> Source:
     rows = _rows(head["PTROBS_MIN"] - 1, lengths, phot["MJD"])
     if rows is None:
         raise InputError(f"{head_path} does not describe the rows of {phot_path}: find its pair.")
-    frame = {
+    frame: dict[str, Any] = {
         **{n: np.repeat(head[n], lengths) for n in ("SNID", "REDSHIFT_FINAL") if n in head},
         **{n: phot[n][rows] for n in ("MJD", "BAND", "FLT", "FLUXCAL", "FLUXCALERR") if n in phot},
     }
