@@ -1,6 +1,7 @@
 """Each template's flux by band, redshift and phase, integrated once and then looked up."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -29,6 +30,11 @@ class Grid:
     """By band, redshift and day."""
     peak_day: int
 
+    @classmethod
+    def of(cls, spectra: Floats, filters: Floats, scaled_as: Floats | None = None) -> Self:
+        optical = (spectra if scaled_as is None else scaled_as)[:, _OPTICAL].mean(axis=1)
+        return cls(filters @ spectra.T / optical.max(), int(optical.argmax()))
+
     @property
     def last_phase(self) -> int:
         return int(self.flux.shape[-1] - 1 - self.peak_day)
@@ -44,35 +50,23 @@ class Grids:
     templates: list[tuple[str, Grid]]
     salt3_x1: Grid
     """What one unit of x1 adds to SALT3."""
-    salt3_colour_law: Floats
+    salt3_colour_mag: Grid
+    """What one unit of its colour adds, beyond the effect on the B band."""
     angstroms: Floats
     """The effective wavelength of each band."""
 
     @classmethod
     def of(cls, templates: Templates) -> Self:
         filters = _filters(templates.bandpasses)
-        grids = []
-        for kind, source in templates.sources:
-            spectra = _spectra(source)
-            optical = spectra[:, _OPTICAL].mean(axis=1)
-            peak, peak_day = optical.max(), int(optical.argmax())
-            grids.append((kind, Grid(filters @ spectra.T / peak, peak_day)))
-            if kind == SALT3:
-                broad = source.__copy__()
-                broad.set(x1=1.0)
-                x1 = Grid(filters @ (_spectra(broad) - spectra).T / peak, peak_day)
-                colour_law = -source.colorlaw(np.clip(_ANGSTROMS, 2000, 11_000))
-        return cls(grids, x1, colour_law, filters[:, 0] @ _ANGSTROMS)
+        grids = [(kind, Grid.of(_spectra(source), filters)) for kind, source in templates.sources]
+        salt3 = dict(templates.sources)[SALT3]
+        return cls(grids, *_salt3_terms(salt3, filters), filters[:, 0] @ _ANGSTROMS)
 
     def typed(self, *kinds: str) -> list[Grid]:
         grids = [grid for kind, grid in self.templates if kind in kinds]
         if not grids:
             raise InputError(f"the templates include none of type {' or '.join(kinds)}.")
         return grids
-
-    def salt3_colour_mag(self, angstroms: Floats) -> Floats:
-        """What one unit of SALT3's colour adds, beyond its effect on the B band."""
-        return np.asarray(np.interp(angstroms, _ANGSTROMS, self.salt3_colour_law))
 
 
 def dust_mag(angstroms: Floats) -> Floats:
@@ -86,6 +80,17 @@ def _extinction() -> Floats:
     dust.set(ebv=1.0)
     passed = dust.propagate(np.maximum(_ANGSTROMS, dust.minwave()), np.ones(len(_ANGSTROMS)))
     return np.asarray(-2.5 * np.log10(passed))
+
+
+def _salt3_terms(source: sncosmo.SALT3Source, filters: Floats) -> tuple[Grid, Grid]:
+    broad = copy(source)
+    broad.set(x1=1.0)
+    spectra, colour_law = _spectra(source), source.colorlaw(np.maximum(_ANGSTROMS, 2000))
+    mean, x1, coloured = (
+        Grid.of(term, filters, scaled_as=spectra)
+        for term in (spectra, _spectra(broad) - spectra, spectra * colour_law)
+    )
+    return x1, Grid(coloured.flux / np.maximum(mean.flux, 1e-12), mean.peak_day)
 
 
 def _spectra(source: sncosmo.Source) -> Floats:

@@ -46,8 +46,8 @@ def subtypes(grids: Grids) -> dict[str, list[Subtype]]:
     hydrogen_poor = Fireball((18, 80), (0.7, 1.8), (9000, 16_000), 5500, blanketed_angstroms=3000)
     return {
         "SNIa": [
-            thermonuclear("SN Ia", 0.76, Salt3(grids, x1=(0.4, 0.65)), (-19.4, 0.11), 0),
-            thermonuclear("SN Ia", 0.24, Salt3(grids, x1=(-1.3, 0.7)), (-19.4, 0.13), 0),
+            thermonuclear("SN Ia", 0.76, Salt3(grids, x1=(0.4, 0.65)), (-19.3, 0.11), 0),
+            thermonuclear("SN Ia", 0.24, Salt3(grids, x1=(-1.3, 0.7)), (-19.3, 0.13), 0),
         ],
         "SNIa-pec": [
             thermonuclear(

@@ -24,7 +24,7 @@ class Salt3:
 
     def __call__(self, view: View) -> Floats:
         x1 = np.clip(view.normal(*self.x1), -3, 3)
-        colour = view.normal(-0.01, 0.05) + view.exponential(0.1)
+        colour = view.normal(-0.07, 0.05) + view.exponential(0.09)
         phase = view.phase / view.normal(self.stretch, 0.03)
         flux = salt3_flux(self.grids, view, phase, x1, colour)
         late_days = np.maximum(phase - self.grids.salt3_x1.last_phase, 0)
@@ -35,7 +35,7 @@ class Salt3:
 def salt3_flux(grids: Grids, view: View, phase: Floats, x1: Floats, colour: Floats) -> Floats:
     (mean,), where = grids.typed(SALT3), (view.band, view.redshift, phase)
     flux = np.maximum(mean(*where) + x1 * grids.salt3_x1(*where), 0)
-    return np.asarray(flux * fainter_by(colour * grids.salt3_colour_mag(view.angstroms)))
+    return np.asarray(flux * fainter_by(colour * grids.salt3_colour_mag(*where)))
 
 
 @dataclass(frozen=True)
