@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint faults
+.PHONY: demo test lint faults docs
 
 demo: .venv/.serving
 	$(BIN)/bnn-broker demo $(ARGS)
@@ -17,6 +17,9 @@ lint: .venv/.developing
 
 faults: .venv/.developing
 	$(BIN)/python -m tests.faults.run $(ARGS)
+
+docs: .venv/.serving
+	$(BIN)/python docs/write_configuration.py > docs/configuration.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

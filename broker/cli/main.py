@@ -7,6 +7,7 @@ import typer
 from broker.cli.backup import backup
 from broker.cli.bench import bench
 from broker.cli.classify import classify
+from broker.cli.demo import demo
 from broker.cli.import_supernnova import import_supernnova
 from broker.cli.replay import replay
 from broker.cli.run import run
@@ -29,6 +30,7 @@ def _group() -> None:
 
 
 app.command()(simulate)
+app.command()(demo)
 app.command()(run)
 app.command()(classify)
 app.command()(subscribe)

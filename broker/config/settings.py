@@ -15,7 +15,7 @@ from pydantic_settings import (
 
 from broker.config.kafka import KafkaSettings, SurveyName, SurveySettings
 from broker.config.section import STRICT, Section
-from broker.config.topics import DEFAULT_TOPICS, TopicSettings
+from broker.config.topics import DEFAULT_TOPICS, TopicSettings, with_defaults
 from broker.errors import ConfigError
 
 MAX_SAMPLES = 1000
@@ -118,7 +118,7 @@ class Settings(BaseSettings):
     def _beside_the_defaults(cls, topics: dict[str, TopicSettings]) -> dict[str, TopicSettings]:
         if "photometry" in topics:
             raise ValueError("the name 'photometry' is taken by the topic between the stages")
-        return DEFAULT_TOPICS | topics
+        return with_defaults(topics)
 
     @classmethod
     def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:

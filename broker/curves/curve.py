@@ -12,6 +12,7 @@ BANDS = ("u", "g", "r", "i", "z", "y")
 """A point's `band` indexes this. Which survey's filter is meant follows from the curve."""
 
 NJY_ZERO_POINT = 31.4
+JD_OF_MJD_ZERO = 2_400_000.5
 
 POINT = np.dtype(
     [("mjd", "<f8"), ("flux_njy", "<f4"), ("flux_err_njy", "<f4"), ("band", "u1"), ("kind", "u1")]

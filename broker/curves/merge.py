@@ -61,7 +61,7 @@ def merge(
         (seen.points, seen.offsets),
         (after.points, after.offsets),
     )
-    return seen.take(np.argsort(order)), after
+    return seen.take(np.argsort(order)), Curves(after.points[: after.offsets[-1]], after.offsets)
 
 
 @kernel

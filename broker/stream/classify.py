@@ -24,7 +24,7 @@ from broker.stream import metrics, photometry
 from broker.stream.clients import explained
 from broker.stream.cluster import Cluster, Partition
 from broker.stream.one_store import OneStore
-from broker.stream.reader import Reader, Start
+from broker.stream.reader import Reader, Start, as_request
 from broker.stream.stage import Stage, position_of
 
 log = structlog.get_logger()
@@ -85,11 +85,13 @@ class Classify(Stage):
             producer.produce(topic, value, key, partition, headers=headers)
             published[topic] += 1
         # Refused if the partitions have gone to another worker since they were read.
-        producer.send_offsets_to_transaction(offsets, reader.membership, _TRANSACTION_TIMEOUT_S)
+        producer.send_offsets_to_transaction(
+            as_request(offsets), reader.membership, _TRANSACTION_TIMEOUT_S
+        )
         producer.commit_transaction(_TRANSACTION_TIMEOUT_S)
         for topic, count in published.items():
             metrics.PUBLISHED.labels(topic).inc(count)
-        return {each.partition: each.offset for each in offsets}
+        return {partition: offset for (_, partition), offset in offsets.items()}
 
     def _enrich(self, pipeline: Pipeline, topic_id: str, messages: list[Message]) -> EnrichedBatch:
         records = [message.value() or b"" for message in messages]

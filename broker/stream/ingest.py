@@ -53,14 +53,15 @@ class Ingest(Stage):
                             self._forward(messages, writer)
                     # Only now that delivery is confirmed. If this commit is lost, classify will
                     # find the repeats.
-                    if offsets := reader.progress():
-                        consumer.commit(offsets=offsets, asynchronous=True)
+                    reader.commit(reader.progress())
                     yield joined
 
     def _batches(self, cluster: Cluster, reader: Reader) -> Iterator[tuple[list[Message], bool]]:
         workers, pattern = self._settings.workers, topic_pattern(self._survey, self._source)
         subscribed: list[str] | None = None
         while True:
+            # Again, since one lost commit at the end of a night would hold up the next for ever.
+            reader.commit(reader.done)
             topics, waiting = topics_to_read(cluster, pattern, self._group, self._source.start)
             if topics != subscribed:
                 log.info("reading", topics=",".join(topics) or f"none yet that match {pattern}")

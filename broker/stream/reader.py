@@ -33,7 +33,7 @@ class Reader:
     def __init__(
         self, cluster: Cluster, consumer: Consumer, starts: Starts, survey: str, stage: str
     ) -> None:
-        self.consumer = consumer
+        self._consumer = consumer
         self.done: dict[Partition, int] = {}
         self.membership: object | None = None
         """The group's generation when the partitions were assigned. Later it may be blank, for
@@ -48,18 +48,18 @@ class Reader:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.consumer.close()
+        self._consumer.close()
 
     def subscribe(self, topics: list[str]) -> None:
         if topics:
-            self.consumer.subscribe(topics, on_assign=self._assigned, on_revoke=self._revoked)
+            self._consumer.subscribe(topics, on_assign=self._assigned, on_revoke=self._revoked)
         else:
-            self.consumer.unsubscribe()
+            self._consumer.unsubscribe()
 
     def poll(self, count: int, wait_s: float) -> list[Message]:
         """New messages of the partitions that are still ours, each once, in order."""
         messages = []
-        for message in self.consumer.consume(count, wait_s):
+        for message in self._consumer.consume(count, wait_s):
             partition = (message.topic() or "", message.partition() or 0)
             offset, error = message.offset() or 0, message.error()
             if error and error.code() in _PASSING:
@@ -74,11 +74,16 @@ class Reader:
         self._report_lag()
         return messages
 
-    def progress(self) -> list[TopicPartition]:
+    def progress(self) -> dict[Partition, int]:
         """The offsets to commit for all that was polled. They count as done from here on."""
         moved = {at: offset for at, offset in self._next.items() if offset > self.done[at]}
         self.done |= moved
-        return [TopicPartition(*at, offset) for at, offset in moved.items()]
+        return moved
+
+    def commit(self, offsets: Mapping[Partition, int]) -> None:
+        """Outside any transaction, and without waiting to hear whether it worked."""
+        if offsets:
+            self._consumer.commit(offsets=as_request(offsets), asynchronous=True)
 
     def _assigned(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         membership = consumer.consumer_group_metadata()
@@ -97,7 +102,7 @@ class Reader:
                 self._expired.inc(low - done)
                 log.error("alerts expired unread", topic=at[0], partition=at[1], lost=low - done)
             self._next[at], self.done[at] = max(read or 0, low), done
-        consumer.assign([TopicPartition(*at, offset) for at, offset in self._next.items()])
+        consumer.assign(as_request(self._next))
         self.membership = membership
 
     def _revoked(self, *_: object) -> None:
@@ -109,6 +114,10 @@ class Reader:
         self._lag_due = time.monotonic() + 0.5
         lag = 0
         for at, offset in self._next.items():
-            _, high = self.consumer.get_watermark_offsets(TopicPartition(*at), cached=True)
+            _, high = self._consumer.get_watermark_offsets(TopicPartition(*at), cached=True)
             lag += max(0, high - offset)
         self._lag.set(lag)
+
+
+def as_request(offsets: Mapping[Partition, int]) -> list[TopicPartition]:
+    return [TopicPartition(*at, offset) for at, offset in offsets.items()]

@@ -52,9 +52,7 @@ def topics_to_read(
     ]
     done = cluster.committed(group) if nightly else {}
     unread = {
-        at[0]
-        for at, (low, high) in cluster.spans(nightly).items()
-        if low < high and done.get(at) != high
+        at[0] for at, (low, high) in cluster.spans(nightly).items() if done.get(at, low) < high
     }
     nights = {name: night_in(name) for name, _ in nightly}
     chosen = _in_turn(nights, unread) | {name for name in topics if not night_in(name)}

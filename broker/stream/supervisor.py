@@ -1,5 +1,6 @@
 """Starts this host's workers, keeps them running, and knows whether all is well."""
 
+import collections
 import logging
 import os
 import subprocess
@@ -96,6 +97,15 @@ class Supervisor:
     def pids(self) -> dict[str, int]:
         """Of the running workers, by name."""
         return {slot.name: process.pid for slot in self._slots if (process := slot.process)}
+
+    def ended(self, survey: str | None = None) -> collections.Counter[str]:
+        """How many alerts have ended in each way."""
+        counts = collections.Counter[str]()
+        for family in self.registry.collect():
+            for name, labels, value, *_ in family.samples:
+                if name == "broker_alerts_total" and survey in (None, labels["survey"]):
+                    counts[labels["status"]] += int(value)
+        return +counts
 
     def unhealthy(self) -> list[str]:
         """What restarting the whole broker might mend. An outage or a halt is not among it."""

@@ -3,7 +3,6 @@
 import io
 import time
 import uuid
-from collections import Counter
 
 import fastavro
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
@@ -45,7 +44,7 @@ def create_topic(kafka, topic, partitions=3):
         admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result()
 
 
-def feed(kafka, topic, payloads, partitions=3, **message):
+def feed(kafka, topic, payloads, partitions=3, compression="none", **message):
     """Unkeyed and spread over the partitions, as surveys publish."""
     create_topic(kafka, topic, partitions)
     failures = []
@@ -54,6 +53,7 @@ def feed(kafka, topic, payloads, partitions=3, **message):
             "bootstrap.servers": kafka.bootstrap,
             "enable.idempotence": True,
             "queue.buffering.max.messages": 0,
+            "compression.type": compression,
             "log_level": 0,
             "on_delivery": lambda error, _: error and failures.append(error),
         }
@@ -119,27 +119,22 @@ def _same(one, other):
     return one == other
 
 
-def metric(supervisor, name, by=None):
-    totals = Counter()
-    for family in supervisor.registry.collect():
-        for sample in family.samples:
-            if sample.name == name and sample.value:
-                totals[sample.labels.get(by)] += int(sample.value)
-    return totals if by else totals.total()
-
-
-def ends(supervisor):
-    return metric(supervisor, "broker_alerts_total", by="status")
+def metric(supervisor, name):
+    families = supervisor.registry.collect()
+    return sum(each.value for family in families for each in family.samples if each.name == name)
 
 
 def wait_for(condition, supervisor=None, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
-        assert time.monotonic() < deadline, supervisor and (supervisor.unready(), ends(supervisor))
+        assert time.monotonic() < deadline, supervisor and (
+            supervisor.unready(),
+            supervisor.ended(),
+        )
         (supervisor.wait if supervisor else time.sleep)(0.05)
     return found
 
 
 def wait_until_ended(supervisor, count):
-    wait_for(lambda: ends(supervisor).total() >= count, supervisor)
-    return ends(supervisor)
+    wait_for(lambda: supervisor.ended().total() >= count, supervisor)
+    return supervisor.ended()

@@ -130,9 +130,8 @@ class _Compiler:
                 self.value(field["type"], f"{path}/{field['name']}", depth + 1)
         elif kind in ("array", "map"):
             self._collection(node, path, depth)
-        elif kind == "fixed" and isinstance(node["size"], int) and 0 <= node["size"] < 2**31:
-            if node["size"]:
-                self.emit(Op.SKIP, node["size"])
+        elif kind == "fixed" and isinstance(node["size"], int) and 0 < node["size"] < 2**31:
+            self.emit(Op.SKIP, node["size"])
         elif kind != "null":
             raise PacketError("bad_schema", "its schema is not valid Avro")
 

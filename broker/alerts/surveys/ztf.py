@@ -8,6 +8,7 @@ from broker.alerts.batch import NO_BAND, blank_triggers
 from broker.alerts.surveys.adapter import Adapter, Reading
 from broker.curves.curve import (
     BANDS,
+    JD_OF_MJD_ZERO,
     POINT,
     Floats,
     Kind,
@@ -33,7 +34,6 @@ _LAYOUT = Layout(
 )
 
 _BAND_OF_FID = np.array([NO_BAND, *map(BANDS.index, "gri"), NO_BAND], np.uint8)
-_JD_OF_MJD_ZERO = 2_400_000.5
 _TAI_AHEAD_S = 37
 _USUAL_EXPOSURE_S = 30
 _MISSING_COUNTS = -99_999
@@ -75,7 +75,7 @@ def _points(rows: Rows) -> Points:
     noise_njy = njy_from_magnitude(_within(rows.number("diffmaglim"), 1, 40)) / 5
 
     points = np.empty(len(magnitude), POINT)
-    points["mjd"] = rows.number("jd") - _JD_OF_MJD_ZERO
+    points["mjd"] = rows.number("jd") - JD_OF_MJD_ZERO
     points["band"] = _BAND_OF_FID.take(rows.integer("fid"), mode="clip")
     points["kind"] = np.select([forced, limit], [Kind.FORCED, Kind.LIMIT], Kind.DETECTION)
     points["flux_njy"] = np.select([forced, limit], [forced_njy, 0], detected_njy)

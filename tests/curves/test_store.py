@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+
+from broker.config.settings import Settings
+from broker.curves.curve import POINT, Curves
+from broker.curves.memory import Places
+from broker.curves.store import Store, sqlite_path
+from broker.errors import ConfigError, StoreError, TransientError
+from tests.support.postgres import PASSWORD
+from tests.support.streams import unique_name
+
+NIGHT = 60_000
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres").url if request.param == "postgres" else None
+    return Settings(name=unique_name(), state=tmp_path, store={"postgres": url})
+
+
+@pytest.fixture
+def store(settings):
+    with Store.open(settings) as opened:
+        yield opened
+
+
+def prepare(store, *alerts, log="topic", name="object"):
+    """Each alert is (id, offset, days after NIGHT, label). Returns memory and what it said."""
+    ids, offsets, days = (np.array(column) for column in list(zip(*alerts, strict=True))[:3])
+    memory = store.recall("ztf", [name] * len(alerts), Places(log, 0 * offsets, offsets))
+    rows = memory.admit(ids, NIGHT + days * 1.0)
+    mjd = NIGHT + days[rows] * 1.0
+    curves = memory.merge(Curves.of([np.array([(at, 1, 1, 1, 0)], POINT) for at in mjd]), mjd)
+    previous = memory.relabel([alerts[row][3] for row in rows])
+    return memory, list(zip(ids[rows].tolist(), curves.lengths.tolist(), previous, strict=True))
+
+
+def send(store, *alerts, **options):
+    """For each alert admitted: its id, the length of its curve, and the label before it."""
+    memory, said = prepare(store, *alerts, **options)
+    store.commit(memory)
+    return said
+
+
+def test_a_curve_outlives_the_process(settings):
+    with Store.open(settings) as first:
+        send(first, (1, 0, 0, "SNIa"))
+    with Store.open(settings) as second:
+        assert second.id == first.id
+        assert send(second, (2, 1, 40, "SNII")) == [(2, 2, "SNIa")]
+        assert second.curve("ztf", "object")["mjd"].tolist() == [NIGHT, NIGHT + 40]
+        assert second.curve("rubin", "object") is None
+        assert second.next_offsets("topic", "merged") == {0: 2}
+
+
+def test_the_same_place_is_a_replay_with_the_same_answers_and_another_a_duplicate(store):
+    alerts = [(1, 0, 0, "A"), (2, 1, 1, None), (1, 2, 0, "A"), (3, 3, 2, "B"), (4, 4, 3, "B")]
+    expected = [(1, 1, None), (2, 2, None), (3, 3, "A"), (4, 4, "B")]
+    assert send(store, *alerts) == expected
+    assert [said for alert in alerts for said in send(store, alert)] == expected
+    assert send(store, (3, 5, 2, "C")) == []
+
+
+def test_a_topic_made_again_hides_no_alert_and_keeps_the_last_label(store):
+    send(store, (1, 50, 0, "A"))
+    assert send(store, (1, 0, 0, "B"), log="another") == [(1, 1, "A")]
+
+
+def test_a_late_alert_is_counted_and_does_not_see_its_future(store):
+    send(store, (1, 0, 5, "A"))
+    memory, said = prepare(store, (2, 1, 0, "A"))
+    assert (memory.late, said) == (1, [(2, 1, "A")])
+
+
+def test_one_alert_from_the_far_future_erases_nothing(store):
+    for alert in [(1, 0, 0, "A"), (2, 1, 9000, "A")]:
+        send(store, alert)
+    assert send(store, (3, 2, 1, "A")) == [(3, 2, "A")]
+
+
+def test_a_worker_that_was_overtaken_writes_nothing(settings, store):
+    stale, _ = prepare(store, (1, 7, 0, "A"))
+    with Store.open(settings) as other:
+        send(other, (2, 1, 1, "B"))
+    with pytest.raises(TransientError, match="another worker"):
+        store.commit(stale)
+    assert store.curve("ztf", "object")["mjd"].tolist() == [NIGHT + 1]
+    assert store.next_offsets("topic", "merged") == {0: 2}
+
+
+def test_an_object_id_stays_text(store):
+    name = "'); DROP TABLE objects; -- %s ?"
+    send(store, (1, 0, 0, "A"), name=name)
+    assert len(store.curve("ztf", name)) == 1
+    assert store.curve("ztf", "a\0b") is None
+
+
+def test_only_idle_objects_are_forgotten(store):
+    send(store, (1, 0, 0, "A"))
+    assert store.forget_idle(days=1) == 0
+    assert store.forget_idle(days=-1) == 1
+    assert store.curve("ztf", "object") is None
+
+
+def test_a_store_of_a_later_format_is_refused(settings, store):
+    store._database.query("UPDATE store SET format = 2")
+    with pytest.raises(StoreError, match="format 2"):
+        Store.open(settings)
+
+
+def test_a_backup_of_an_open_store_opens_whole(tmp_path):
+    with Store.open(Settings(state=tmp_path)) as live:
+        send(live, (1, 0, 0, "A"))
+        live.backup(tmp_path / "copy.sqlite")
+    with Store.open(Settings(state=tmp_path, name="copy")) as copy:
+        assert send(copy, (2, 1, 1, "B")) == [(2, 2, "A")]
+
+
+def test_a_full_disk_loses_nothing_and_passes(tmp_path):
+    with Store.open(Settings(state=tmp_path)) as store:
+        send(store, (1, 0, 0, "A"))
+        many = [(number, number, 1 + number / 1000, "A") for number in range(2, 600)]
+        store._database.query("PRAGMA max_page_count = 1")
+        with pytest.raises(TransientError, match="free some disk"):
+            send(store, *many)
+        assert store.next_offsets("topic", "merged") == {0: 1}
+        store._database.query("PRAGMA max_page_count = 1000")
+        assert len(send(store, *many)) == 598
+
+
+def test_a_damaged_file_is_named_and_left_alone(tmp_path):
+    path = sqlite_path(settings := Settings(state=tmp_path))
+    path.write_bytes(b"rubbish" * 1000)
+    with pytest.raises(StoreError, match=r"bnn\.sqlite is damaged"):
+        Store.open(settings)
+    assert path.read_bytes() == b"rubbish" * 1000
+
+
+def test_a_store_deleted_while_open_is_noticed(tmp_path):
+    with Store.open(settings := Settings(state=tmp_path)) as store:
+        sqlite_path(settings).unlink()
+        with pytest.raises(TransientError, match="removed"):
+            send(store, (1, 0, 0, "A"))
+
+
+def test_a_wrong_postgres_password_or_url_is_refused_without_showing_it(postgres):
+    for url in (postgres.url.replace(PASSWORD, "hunter2"), "postgres:/hunter2"):
+        with pytest.raises(ConfigError) as error:
+            Store.open(Settings(store={"postgres": url}))
+        assert "hunter2" not in str(error.value)
