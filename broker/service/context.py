@@ -10,7 +10,11 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CollectorRegistry
 
 from broker.config.settings import Settings
+from broker.service.lanes import Lane
 from broker.service.live import Meter
+from broker.service.newest import Newest
+from broker.service.runs import Runs
+from broker.service.shapes import problems
 
 
 class Workers(Protocol):
@@ -32,6 +36,11 @@ class Context:
     settings: Settings
     workers: Workers
     meter: Meter
+    runs: Runs
+    newest: dict[str, Newest]
+    """By the topic's full name."""
+    queries: Lane
+    uploads: Lane
 
 
 async def _context(request: Request) -> Context:
@@ -58,3 +67,6 @@ async def require_token(
             "send the service's token in the header 'Authorization: Bearer TOKEN'",
             {"WWW-Authenticate": "Bearer"},
         )
+
+
+TOKEN_PROBLEMS = problems({401: "The token is missing or wrong.", 403: "No token is set."})

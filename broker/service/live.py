@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NoReturn
@@ -50,7 +50,7 @@ class Live(Shape):
     latency: Percentiles | None
     """From reading a packet to committing its result. Null if none was committed."""
     steps: dict[str, Percentiles]
-    """Time per batch: ingest's `decode`, `forward`; classify's `store`, `model`, `publish`."""
+    """Time per batch. `decode` and `forward` are the steps of ingest, the others of classify."""
     alerts: dict[str, int]
     """How many alerts have ended in each status since the start."""
     trend: list[Moment]
@@ -64,7 +64,7 @@ class Reading:
 
     def by(self, label: str, name: str, **having: str) -> dict[str, float]:
         """A metric's values for each value of one label, added over the others."""
-        totals: dict[str, float] = Counter()
+        totals = defaultdict[str, float](float)
         for sample in self.samples:
             if sample.name == name and having.items() <= sample.labels.items():
                 totals[sample.labels.get(label, "")] += sample.value

@@ -1,0 +1,62 @@
+"""Classifying a packet or a table that is sent as a request's body."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+
+from broker.config.settings import MAX_SAMPLES
+from broker.service.context import TOKEN_PROBLEMS, Shared, require_token
+from broker.service.shapes import Classified, problems
+
+router = APIRouter(tags=["alerts"])
+
+MAX_UPLOAD_BYTES = 16 * 2**20
+
+SUFFIXES = {
+    "application/avro": "",
+    "application/octet-stream": "",
+    "application/vnd.apache.parquet": ".parquet",
+    "text/csv": ".csv",
+    "text/plain": ".txt",
+    "text/tab-separated-values": ".tsv",
+}
+"""By content type, that of the file which the body is read as. A packet has none."""
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+
+
+@router.post(
+    "/classify",
+    response_model=Classified,
+    max_body_size=MAX_UPLOAD_BYTES,
+    dependencies=[Depends(require_token)],
+    responses=TOKEN_PROBLEMS
+    | problems({415: "An unknown content type."})
+    | {413: {"description": f"The body is over {MAX_UPLOAD_BYTES >> 20} MiB."}},
+    openapi_extra={"requestBody": {"required": True, "content": dict.fromkeys(SUFFIXES, _FILE)}},
+)
+async def classify(
+    context: Shared,
+    request: Request,
+    model: Annotated[str | None, Query(description="A name from GET /models.")] = None,
+    samples: Annotated[int | None, Query(ge=1, le=MAX_SAMPLES)] = None,
+    zp: Annotated[
+        float | None, Query(allow_inf_nan=False, description="The zero point of a table's fluxes.")
+    ] = None,
+) -> Response:
+    """Classify a packet, or each object of a table. Nothing is stored, looked up or published."""
+    content_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if content_type not in SUFFIXES:
+        raise HTTPException(415, f"set Content-Type to one of {', '.join(SUFFIXES)}.")
+    settings = context.settings.model_copy(update={"samples": samples or context.settings.samples})
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"upload{SUFFIXES[content_type]}")
+        with path.open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+        classified = await context.uploads.run(
+            "broker.service.children.uploads:classify", settings, path, model, zp
+        )
+    return Response(classified, media_type="application/json")
