@@ -1,0 +1,6 @@
+apiVersion: v2
+name: bnn-broker
+description: An alert broker for ZTF and Rubin that classifies with Bayesian neural networks
+type: application
+version: 0.1.0
+appVersion: "0.1.0"
