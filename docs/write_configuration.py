@@ -14,8 +14,8 @@ INTRODUCTION = """\
 
 <!-- Written by `make docs` from broker/config. Edit the settings, not this page. -->
 
-Settings come from a TOML file (`--config FILE` or `BROKER_CONFIG`), from `BROKER_*` variables, which
-override the file, and from flags, which override both. A misspelt setting is an error.
+Settings come from a TOML file (`--config FILE` or `BROKER_CONFIG`), from `BROKER_*` variables,
+which override the file, and from flags, which override both. A misspelt setting is an error.
 
 ```toml
 samples = 20
@@ -28,7 +28,8 @@ bootstrap = "kafka:9092"
 ```
 
 A variable's name is the setting's path with `__` between its parts: `BROKER_SAMPLES`,
-`BROKER_KAFKA__BOOTSTRAP`, `BROKER_SURVEYS__RUBIN__CLIENT__SASL_PASSWORD`. Keep secrets in variables.
+`BROKER_KAFKA__BOOTSTRAP`, `BROKER_SURVEYS__RUBIN__CLIENT__SASL_PASSWORD`. Keep secrets in
+variables.
 
 With no survey named, the broker serves `ztf` and `rubin` from its own cluster. Once any is named
 (`ztf`, `rubin` or `elasticc`), it serves only those. Topics are added beside the default ones: see

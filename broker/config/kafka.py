@@ -34,7 +34,7 @@ class KafkaSettings(Section):
 
     bootstrap: str = "127.0.0.1:9092"
     """Servers, as `host:port,host:port`."""
-    client: ClientSettings = {}
+    client: ClientSettings = Field(default={})
     """Any librdkafka setting, such as `security.protocol`."""
     partitions: PositiveInt = 12
     """Of each topic that the broker creates. No more classify workers than this can be busy."""
@@ -51,7 +51,7 @@ class SurveySettings(Section):
 
     bootstrap: str | None = None
     """The survey's servers. Unset: its topics are on our own cluster."""
-    client: ClientSettings = {}
+    client: ClientSettings = Field(default={})
     """Any librdkafka setting, such as `sasl.username`."""
     topics: str | None = None
     """A regular expression for whole topic names. Unset: the survey's usual public ones."""

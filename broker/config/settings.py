@@ -14,7 +14,7 @@ from pydantic_settings import (
 )
 
 from broker.config.kafka import KafkaSettings, SurveyName, SurveySettings
-from broker.config.section import STRICT, Section
+from broker.config.section import Section
 from broker.config.topics import DEFAULT_TOPICS, TopicSettings, with_defaults
 from broker.errors import ConfigError
 
@@ -89,10 +89,10 @@ class ServiceSettings(Section):
     """The bearer token of the endpoints that start work. Unset: they are off."""
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, Section):
     """The broker as a whole."""
 
-    model_config = SettingsConfigDict(env_prefix="BROKER_", env_nested_delimiter="__", **STRICT)
+    model_config = SettingsConfigDict(env_prefix="BROKER_", env_nested_delimiter="__")
 
     samples: int = Field(50, ge=1, le=MAX_SAMPLES)
     """Draws from the posterior for each alert."""

@@ -27,7 +27,7 @@ _BAND_COUNT = len(BANDS)
 
 def night_of(mjd: Floats) -> Indices:
     """Nights change at 18:00 UTC, which is daytime at Palomar and at Cerro Pachón."""
-    return np.floor(mjd + 0.25).astype(np.int64)
+    return np.asarray(np.floor(mjd + 0.25), np.int64)
 
 
 def assemble(points: Points, owners: NDArray[np.integer], count: int) -> Curves:

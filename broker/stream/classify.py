@@ -82,7 +82,7 @@ class Classify(Stage):
         offsets = reader.progress()
         producer.begin_transaction()
         for topic, key, value, headers, partition in router.messages(enriched):
-            producer.produce(topic, value, key, partition, headers=headers)
+            producer.produce(topic, value, key, partition, headers=[*headers])
             published[topic] += 1
         # Refused if the partitions have gone to another worker since they were read.
         producer.send_offsets_to_transaction(

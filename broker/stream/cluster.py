@@ -49,8 +49,9 @@ class Cluster:
         self.bootstrap, self._embedded = bootstrap, embedded
         self.config = client_config(bootstrap, client)
         self._errors: list[KafkaError] = []
+        watched: dict[str, Any] = {**self.config, "error_cb": self._errors.append}
         with explained(bootstrap):
-            self._admin = AdminClient({**self.config, "error_cb": self._errors.append})
+            self._admin = AdminClient(watched)
 
     @classmethod
     def ours(cls, settings: Settings) -> Self:
@@ -69,7 +70,7 @@ class Cluster:
         client_id = self.config["client.id"] + client_id_suffix
         return Consumer(consumer_config({**self.config, "client.id": client_id}, group))
 
-    def producer(self, transactional_id: str | None = None, **defaults: Any) -> Producer:
+    def producer(self, transactional_id: str | None = None, /, **defaults: Any) -> Producer:
         # A deleted topic must come back with our settings, not the server's.
         config = {"allow.auto.create.topics": self._embedded, **defaults, **self.config}
         return Producer(producer_config(config, transactional_id))

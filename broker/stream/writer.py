@@ -1,6 +1,6 @@
 """A producer outside any transaction, whose failures cannot go unnoticed."""
 
-from confluent_kafka import KafkaError
+from confluent_kafka import KafkaError, Message
 
 from broker.stream.clients import explain, explained
 from broker.stream.cluster import Cluster
@@ -11,13 +11,16 @@ class Writer:
 
     def __init__(self, cluster: Cluster, max_message_bytes: int = 1_000_000) -> None:
         self._where = cluster.bootstrap
-        # Not a method of this object: the cycle would keep a discarded producer sending.
         self._failures = failures = list[KafkaError]()
-        settings = {"message.max.bytes": max_message_bytes}
+
+        # Not a method: the reference cycle would keep a discarded producer sending.
+        def note(error: KafkaError | None, _: Message) -> None:
+            if error:
+                failures.append(error)
+
+        settings = {"on_delivery": note, "message.max.bytes": max_message_bytes}
         with explained(self._where):
-            self.producer = cluster.producer(
-                on_delivery=lambda error, _: error and failures.append(error), **settings
-            )
+            self.producer = cluster.producer(None, **settings)
 
     def confirm(self) -> None:
         """Return once Kafka has everything that was produced, or raise."""
