@@ -30,6 +30,8 @@ class Model:
         self._ensemble = Ensemble(spec.network, draw_weights(spec, tensors, samples))
         self.samples: int = self._ensemble.draws
         """The draws really made: a plain network has only one."""
+        self.min_points = 1 if spec.features.kind == "supernnova" else 3
+        """The gate's default. An imported network keeps SuperNNova's way of scoring any curve."""
 
     @classmethod
     def load(cls, name_or_dir: str | Path, samples: int = 50) -> Self:
@@ -52,18 +54,20 @@ class Model:
             draws[part] = self.sample_steps(steps)
         return draws
 
-    def history(self, points: Points, redshift: float | None = None) -> tuple[Floats, Array]:
+    def history(
+        self, points: Points, redshift: float | None = None, min_points: int = 1
+    ) -> tuple[Floats, Array]:
         """What would have been said after each night of one curve: the times, and the draws.
 
         Windows and scales move as a curve grows, so each night's curve is classified afresh.
-        Nights before the first point that the model reads are left out.
+        Nights on which the model read fewer than `min_points` are left out.
         """
         ends = 1 + np.flatnonzero(np.diff(night_of(points["mjd"]), append=np.inf) > 0)
         times, draws = [], []
         for part in _parts(ends.cumsum()):
             so_far = Curves.of([points[:end] for end in ends[part]])
             steps = self.steps(so_far, None if redshift is None else np.full(len(part), redshift))
-            read = steps.lengths > 0
+            read = steps.n_points >= min_points
             times.append(points["mjd"][ends[part][read] - 1])
             draws.append(self.sample_steps(steps.take(read)))
         return np.concatenate(times), np.concatenate(draws)

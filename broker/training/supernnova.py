@@ -1,12 +1,10 @@
 """A SuperNNova checkpoint as one of our models: the same weights, posterior and preprocessing."""
 
-import pickle
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-import torch
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from broker.curves.curve import BANDS
@@ -16,6 +14,7 @@ from broker.inference.folder import ModelSpec
 from broker.inference.network import NetworkSpec, Tensors
 from broker.inference.posterior import BayesByBackprop, Dropout, DropoutMask, Plain, PosteriorSpec
 from broker.inference.supernnova import LogScale, SupernnovaFeatures, combinations_by_bits
+from broker.training.state_dict import read_state_dict
 
 Parsed = TypeVar("Parsed")
 SUFFIXES = {"forward": "", "backward": "_reverse"}
@@ -67,7 +66,7 @@ def import_checkpoint(path: Path, classes: Sequence[str], name: str) -> tuple[Mo
             network=network,
             posterior=_posterior(arguments, network),
         )
-        return spec, _tensors(arguments.model, network, _read_state(weights_file))
+        return spec, _tensors(arguments.model, network, read_state_dict(weights_file))
     except ValidationError as error:
         raise ModelError(f"cannot import {path}: {_faults(error)}") from error
     except KeyError as error:
@@ -152,19 +151,6 @@ def _only_weights(folder: Path) -> Path:
             f"{folder} holds {len(found)} .pt files: give a folder with one, or the file itself"
         )
     return found[0]
-
-
-def _read_state(path: Path) -> Tensors:
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
-    except (pickle.UnpicklingError, AttributeError) as error:
-        raise ModelError(
-            f"{path} is not a plain set of weights. A pickled object, such as a SWAG model, "
-            "could run code and is never loaded."
-        ) from error
-    except (OSError, EOFError, RuntimeError, LookupError, ValueError) as error:
-        raise ModelError(f"{path} is damaged: {error}") from error
 
 
 def _read_json(path: Path, kind: type[Parsed]) -> Parsed:

@@ -66,3 +66,4 @@ def test_history_is_what_would_have_been_said_after_each_night():
     np.testing.assert_array_equal(mjd, points["mjd"][3::2])
     so_far = Curves.of([points[: 2 * nights] for nights in range(2, 7)])
     np.testing.assert_array_equal(draws, model.sample(so_far))
+    np.testing.assert_array_equal(model.history(points, min_points=3)[0], mjd[1:])

@@ -40,6 +40,7 @@ def write_checkpoint(folder: Path, kind: str, bands: Sequence[str], samples: int
         "pytorch_model_name": kind,
         "num_inference_samples": samples,
         "fits_dir": str(folder / "none"),
+        "preprocessed_dir": str(folder / "none"),
         "list_filters": list(bands),
         "list_filters_combination": combinations,
         "all_features": measured + combinations,
