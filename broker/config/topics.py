@@ -48,21 +48,27 @@ class Conditions(Section):
     """An alert must meet every condition that is given. Each is named after a record's field."""
 
     status: Annotated[tuple[Status, ...], Field(min_length=1), _ONE_OR_MORE] = ("classified",)
-    """Any of these."""
+    """Any of these: `classified`, `skipped`, `rejected`."""
     label: Words | None = None
-    """Any of these."""
+    """Any of these classes, or `uncertain`."""
     label_changed: bool | None = None
     """True for an object's first label and for each that differs from the one before."""
     probability: dict[str, ShareRange] = Field({})
-    """By class."""
+    """By class, the mean over the draws."""
     std: dict[str, ShareRange] = Field({})
-    """By class."""
+    """By class, the spread of the draws."""
     entropy: Range | None = None
+    """Of the mean probabilities, in nats."""
     mutual_information: Range | None = None
+    """How far the draws disagree, in nats."""
     age_days: Range | None = None
+    """Since the first detection."""
     mag: Range | None = None
+    """Of the trigger, so `max` is the faintest."""
     n_points: Range | None = None
+    """Measurements that the model read."""
     cone: Cone | None = None
+    """Where the trigger is."""
 
 
 class TopicSettings(Section):

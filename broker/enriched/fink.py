@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from broker.curves.curve import JD_OF_MJD_ZERO
 from broker.enriched.schema import Field, Record
-
-JD_OF_MJD_ZERO = 2_400_000.5
 
 
 def _field(name: str, kind: Any) -> Field:

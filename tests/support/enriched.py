@@ -1,10 +1,13 @@
 """Enriched batches with chosen values, for tests that need no model."""
 
 import numpy as np
+from confluent_kafka import Producer
+from confluent_kafka.admin import NewTopic
 
 from broker.alerts.batch import AlertBatch, blank_triggers
 from broker.curves.curve import POINT, Curves
 from broker.enriched.batch import EnrichedBatch
+from broker.enriched.routing import Router
 from broker.inference.uncertainty import summarise
 
 CLASSES = ("SNIa", "SNII")
@@ -52,3 +55,24 @@ def enriched_batch(*alerts, survey="ztf"):
         samples=snia.shape[1],
         model="ztf@3f9c2a71",
     )
+
+
+def publish(kafka, settings, batch, *, commit=True):
+    """Route a batch to real Kafka in one transaction, as the classify stage does."""
+    survey = batch.alerts.survey
+    topics = [settings.output_topic(survey, name) for name in settings.topics]
+    admin = kafka.admin()
+    if topics[0] not in admin.list_topics(timeout=30).topics:
+        for created in admin.create_topics([NewTopic(t, 2, 1) for t in topics]).values():
+            created.result()
+    own = {"transactional.id": settings.name, "log_level": 0, "retry.backoff.ms": 10}
+    producer = Producer({"bootstrap.servers": kafka.bootstrap, **own})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    for message in Router(settings, survey, dict.fromkeys(topics, 2)).messages(batch):
+        producer.produce(**message._asdict())
+    producer.flush()
+    (producer.commit_transaction if commit else producer.abort_transaction)()
+    # The call returns before the markers that make the outcome visible have been written.
+    # Taking over the transactional id waits for them.
+    Producer({"bootstrap.servers": kafka.bootstrap, **own}).init_transactions(60)

@@ -14,6 +14,7 @@ from broker.errors import InputError
 Doubles = NDArray[np.float64]
 
 _ABSENT = ["", "-", "--", "na", "n/a", "#n/a", "nan", "none", "null"]
+_PADDING = ' \t\r\xa0"'
 _SENTINELS = [-99999.0, -9999.0, -999.0]
 _FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "+1", "1.0", "1,0"], 1.0),
@@ -37,20 +38,25 @@ class Cells:
         return role in self.rows.columns
 
     def text(self, role: str) -> pl.Series:
-        return self.rows[role].cast(pl.String).str.strip_chars(' \t\r\xa0"').fill_null("")
+        return self.rows[role].cast(pl.String).str.strip_chars(_PADDING).fill_null("")
 
     def ids(self) -> pl.Series:
-        ids = self.rows["object_id"]
+        column, ids = self.rows["object_id"], self.text("object_id")
         rounded = "which was rounded on its way through a float: save the ids as text"
-        if largest := _LARGEST_EXACT.get(type(ids.dtype)):
-            self.refuse(ids.abs().fill_nan(0) > largest, "object_id", rounded)
-            ids = ids.cast(pl.String).str.strip_suffix(".0").replace("NaN", "").fill_null("")
-        else:
-            ids = self.text("object_id")
-        self.refuse(ids == "", "object_id", "but every row needs one")
-        self.refuse(ids.str.contains(r"^\d[.,]\d+[eE]\+\d+$"), "object_id", rounded)
-        self.refuse(ids.str.contains("\ufffd"), "object_id", "so the file is not saved as UTF-8")
-        return ids
+        if largest := _LARGEST_EXACT.get(type(column.dtype)):
+            self.refuse(column.abs().fill_nan(0) > largest, "object_id", rounded)
+            ids = ids.replace("NaN", "")
+        distinct = ids.unique()
+        for pattern, why in {
+            r"^$": "but every row needs one",
+            r"^\d[.,]\d+[eE]\+\d+$|^\d{17,}\.0$": rounded,
+            "\N{REPLACEMENT CHARACTER}": "so the file is not saved as UTF-8",
+        }.items():
+            if distinct.str.contains(pattern).any():
+                self.refuse(ids.str.contains(pattern), "object_id", why)
+        # pandas writes 12 as 12.0 once a column has had a gap in it.
+        floats = distinct.str.ends_with(".0").any()
+        return ids.str.replace(r"^(\d+)\.0$", "$1") if floats else ids
 
     def numbers(self, role: str) -> Doubles:
         """NaN where the column or the value is absent."""
@@ -59,22 +65,20 @@ class Cells:
         column = self.rows[role]
         if column.dtype.is_temporal():
             self.refuse(column.is_not_null(), role, "which is a date: convert it to a number")
-        if not column.dtype.is_numeric():
+        if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
             column = self._parse(role)
         values = column.cast(pl.Float64).to_numpy()
         return np.where(np.isin(values, _SENTINELS) | np.isinf(values), np.nan, values)
 
-    def flags(self, role: str) -> Mask:
-        """True where the column or the value is absent."""
-        if role not in self:
-            return np.ones(len(self), np.bool_)
-        if self.rows[role].dtype == pl.Boolean:
-            return self.rows[role].fill_null(True).to_numpy()
-        words = self.text(role)
-        known = {word: _FLAGS.get(word.lower()) for word in words.unique()}
+    def flags(self, role: str) -> Doubles:
+        """1 for true or positive, 0 for false or negative, and NaN where absent."""
+        if role not in self or self.rows[role].dtype == pl.Boolean:
+            return self.numbers(role)
+        words = self.rows[role].cast(pl.String).fill_null("")
+        known = {word: _FLAGS.get(word.strip(_PADDING).lower()) for word in words.unique()}
         flags = words.replace_strict(known, return_dtype=pl.Float64)
         self.refuse(flags.is_null(), role, "which is neither true nor false: write 1 or 0")
-        return np.asarray(flags.to_numpy() != 0)
+        return flags.to_numpy()
 
     def refuse(self, wrong: Mask | pl.Series, role: str, why: str) -> None:
         """Raise an error about the first wrong cell, if there is one."""

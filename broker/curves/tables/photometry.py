@@ -3,12 +3,20 @@
 import numpy as np
 import polars as pl
 
-from broker.curves.curve import POINT, Kind, Points, njy_error_from_magnitude, njy_from_magnitude
+from broker.curves.curve import (
+    JD_OF_MJD_ZERO,
+    POINT,
+    Kind,
+    Mask,
+    Points,
+    njy_error_from_magnitude,
+    njy_from_magnitude,
+)
 from broker.curves.tables.cells import Cells, Doubles
 from broker.errors import InputError
 
-JD_OF_MJD_ZERO = 2_400_000.5
 LAST_MJD = 100_000
+LARGEST_ZERO_POINT = 60
 LIMIT_SIGMAS = 5
 
 
@@ -17,17 +25,18 @@ def read_points(cells: Cells, zp: float | None) -> Points:
     if "system" in cells:
         other = ~cells.text("system").str.to_lowercase().is_in(["ab", ""])
         cells.refuse(other, "system", "but only AB is read: convert the photometry")
-    flux, error = _fluxes(cells, zp)
+    magnitude = _magnitudes(cells, "mag")
+    flux, error = _fluxes(cells, zp, needed=np.isnan(magnitude))
     if "mag" in cells:
-        magnitude, absent = _magnitudes(cells, "mag"), np.isnan(flux)
-        sign = np.where(cells.flags("sign"), 1.0, -1.0)
+        absent, sign = np.isnan(flux), np.where(cells.flags("sign") == 0, -1.0, 1.0)
         flux = np.where(absent, sign * njy_from_magnitude(magnitude), flux)
         magnitude_err = cells.numbers("mag_err")
         error = np.where(absent, njy_error_from_magnitude(magnitude, magnitude_err), error)
-    kind = np.where(cells.flags("is_detection"), Kind.DETECTION, Kind.FORCED)
+    detected = cells.flags("is_detection")
+    kind = np.where(detected == 0, Kind.FORCED, Kind.DETECTION)
     if "limit_mag" in cells:
         noise = njy_from_magnitude(_magnitudes(cells, "limit_mag")) / LIMIT_SIGMAS
-        limit = np.isnan(flux) & ~np.isnan(noise)
+        limit = np.isnan(flux) & ~np.isnan(noise) & (detected != 1)
         flux[limit], error[limit], kind[limit] = 0.0, noise[limit], Kind.LIMIT
 
     points = np.zeros(len(cells), POINT)
@@ -52,24 +61,25 @@ def _magnitudes(cells: Cells, role: str) -> Doubles:
     return np.where((magnitude > 0) & (magnitude < 50), magnitude, np.nan)
 
 
-def _fluxes(cells: Cells, given: float | None) -> tuple[Doubles, Doubles]:
-    flux, zp = cells.numbers("flux"), cells.numbers("zp")
-    zp[np.abs(zp) > 60] = np.nan
-    columns = cells.source.columns
-    if columns.zero_point is not None and "flux" in cells:
+def _fluxes(cells: Cells, given: float | None, needed: Mask) -> tuple[Doubles, Doubles]:
+    """A flux that is not `needed`, because its row has a magnitude, may lack a zero point."""
+    flux, columns = cells.numbers("flux"), cells.source.columns
+    if "flux" not in cells:
+        return flux, flux.copy()
+    zp = np.where(np.isnan(flux), np.nan, cells.numbers("zp"))
+    cells.refuse(np.abs(zp) > LARGEST_ZERO_POINT, "zp", "which is no AB zero point")
+    if columns.zero_point is not None:
         fixed = f"but {columns.written('flux')} means {columns.zero_point}"
         fix = "name the columns flux and flux_err to use it, or remove it"
         cells.refuse(np.abs(zp - columns.zero_point) > 1e-3, "zp", f"{fixed}: {fix}")
-    fallback = columns.zero_point if given is None else given
-    if fallback is not None:
+    if (fallback := columns.zero_point if given is None else given) is not None:
         zp[np.isnan(zp)] = fallback
-    elif "zp" not in cells and "mag" not in cells:
+    unscaled = needed & np.isnan(zp) & ~np.isnan(flux)
+    if "zp" not in cells and unscaled.any():
         raise InputError(
             f'{cells.source.name} has flux but no zero point: add a "zp" column or pass --zp '
             "(31.4 for nJy, 23.9 for microjanskys, 27.5 for SNANA's FLUXCAL)."
         )
-    elif "mag" not in cells:
-        unscaled = np.isnan(zp) & ~np.isnan(flux) & ~np.isnan(cells.numbers("mjd"))
-        cells.refuse(unscaled, "zp", "but a flux needs its zero point: fill it in or pass --zp")
+    cells.refuse(unscaled, "zp", "but a flux needs its zero point: fill it in or pass --zp")
     scale = njy_from_magnitude(zp)
     return flux * scale, cells.numbers("flux_err") * scale

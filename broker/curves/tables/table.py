@@ -10,7 +10,7 @@ from broker.curves.curve import BANDS, Curves, Floats, Mask, Points
 from broker.curves.merge import assemble
 from broker.curves.tables.bands import plain_survey, read_bands
 from broker.curves.tables.cells import Cells
-from broker.curves.tables.photometry import read_points
+from broker.curves.tables.photometry import LARGEST_ZERO_POINT, read_points
 from broker.curves.tables.source import Source
 from broker.errors import InputError
 
@@ -38,7 +38,7 @@ class Table:
 
 
 def build_table(source: Source, zp: float | None) -> Table:
-    if zp is not None and not abs(zp) <= 60:
+    if zp is not None and not abs(zp) <= LARGEST_ZERO_POINT:
         raise InputError(f"{zp} is no AB zero point: nJy have 31.4 and SNANA's FLUXCAL has 27.5.")
     read = [(read_points(cells, zp), _labels(cells)) for cells in _filled(source)]
     if not read:
@@ -81,6 +81,11 @@ def _filled(source: Source) -> Iterator[Cells]:
     """The table in chunks, without its blank rows."""
     start = 0
     for chunk in source.chunks:
+        if nested := [role for role, kind in chunk.schema.items() if kind.is_nested()]:
+            column = source.columns.written(nested[0])
+            raise InputError(
+                f"{source.name}: {column} must have one value in each row, not a list."
+            )
         cells = Cells(source, chunk.with_row_index("row", start))
         start += len(chunk)
         if (cells.text("object_id") == "").any():

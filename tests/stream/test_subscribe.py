@@ -1,0 +1,86 @@
+from datetime import UTC, datetime
+from threading import Event
+
+import pytest
+
+import broker
+from broker.config.kafka import KafkaSettings
+from broker.enriched.record import records
+from broker.errors import ConfigError, InputError, TransientError
+from broker.stream.subscribe import THE_START, deliveries
+from tests.support.enriched import enriched_batch, publish
+from tests.support.kafka import free_port
+from tests.support.streams import feed, stream_settings
+
+OTHERS = {"as_json": {"encoding": "json"}, "as_fink": {"encoding": "fink"}}
+
+
+def batch_of(*names):
+    return enriched_batch(*({"object_id": name} for name in names))
+
+
+def read(settings, topic="all", **options):
+    found = deliveries(settings.kafka, [settings.output_topic("ztf", topic)], **options)
+    return (delivery.record["object_id"] for delivery in found)
+
+
+@pytest.fixture(scope="module")
+def published(kafka, tmp_path_factory):
+    """Settings whose topics hold a and b, an aborted x, then c and d; and the time before c."""
+    settings = stream_settings(kafka, tmp_path_factory.mktemp("state"), topics=OTHERS)
+    publish(kafka, settings, batch_of("a", "b"))
+    publish(kafka, settings, batch_of("x"), commit=False)
+    between = datetime.now(UTC)
+    for name in "cd":
+        publish(kafka, settings, batch_of(name))
+    return settings, between
+
+
+@pytest.mark.parametrize("topic", ["all", *OTHERS])
+def test_only_committed_alerts_are_read_in_every_encoding(published, topic):
+    assert sorted(read(published[0], topic, follow=False)) == list("abcd")
+
+
+def test_reading_may_begin_at_a_time_or_with_the_last_few(published):
+    settings, between = published
+    assert sorted(read(settings, since=between, follow=False)) == ["c", "d"]
+    assert list(read(settings, since=datetime.now(UTC), follow=False)) == []
+    assert list(read(settings, last=2, follow=False)) == ["c", "d"]
+    assert sorted(read(settings, last=50, follow=False)) == list("abcd")
+    assert list(read(settings, "rejected", last=5, follow=False)) == []
+
+
+def test_following_misses_nothing_published_after_the_call(kafka, tmp_path):
+    settings = stream_settings(kafka, tmp_path)
+    publish(kafka, settings, batch_of("old"))
+    stop = Event()
+    new, whole = read(settings, stop=stop), read(settings, since=THE_START, timeout=1.5)
+    ended = read(settings, follow=False)
+    publish(kafka, settings, batch_of("new"))
+    assert (next(new), list(whole), list(ended)) == ("new", ["old", "new"], ["old"])
+    stop.set()
+    assert list(new) == []
+
+
+def test_the_python_api_gives_the_records(published):
+    settings, _ = published
+    topic = settings.output_topic("ztf", "snia")
+    found = broker.subscribe(topic, bootstrap=settings.kafka.bootstrap, last=1, follow=False)
+    assert list(found) == records(batch_of("d"))
+
+
+def test_a_misspelt_topic_is_refused_with_those_there_are(published):
+    with pytest.raises(ConfigError, match=r"has no topic '\w+\.ztf\.sn1a'\. It has \w+\.\w+\.all"):
+        read(published[0], "sn1a")
+
+
+def test_a_topic_of_something_else_is_refused_with_the_position(kafka, tmp_path):
+    settings = stream_settings(kafka, tmp_path)
+    feed(kafka, settings.output_topic("ztf", "all"), [b"hello"])
+    with pytest.raises(InputError, match="partition 0, offset 0: it is no enriched alert"):
+        list(read(settings, follow=False))
+
+
+def test_kafka_being_down_is_an_error_with_its_cause():
+    with pytest.raises(TransientError, match="Connection refused"):
+        deliveries(KafkaSettings(bootstrap=f"127.0.0.1:{free_port()}"), ["a"], patience_s=0.5)
