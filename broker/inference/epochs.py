@@ -11,14 +11,18 @@ from broker.jit import kernel
 Doubles = NDArray[np.float64]
 
 SIGNIFICANT_SNR = 4.5
-LEAD_DAYS = 30.0
-TRAIL_DAYS = 60.0
 NIGHT_DAYS = 0.5
 # An epoch may last this share of the time since the peak: a tail changes slowly.
 POOLED_SHARE = 0.08
 # Forced photometry of bright objects claims errors far below its real scatter.
 ERROR_FLOOR = 0.02
 LIMIT = int(Kind.LIMIT)
+
+
+class Window(NamedTuple):
+    days: float
+    lead_days: float
+    trail_days: float
 
 
 class Epochs(NamedTuple):
@@ -33,7 +37,7 @@ class Epochs(NamedTuple):
 
 @kernel
 def pool(
-    points: Points, offsets: Indices, columns: Indices, min_snr: float, window_days: float
+    points: Points, offsets: Indices, columns: Indices, min_snr: float, window: Window
 ) -> Epochs:
     """Pool each curve's window. `columns` gives each band's column, or -1 to leave it unread."""
     flux = np.zeros((len(points), columns.max() + 1))
@@ -48,7 +52,7 @@ def pool(
             if point["kind"] != LIMIT and columns[point["band"]] >= 0 and _snr(point) >= min_snr:
                 readable[count] = point
                 count += 1
-        read = _window(readable[:count], window_days)
+        read = _window(readable[:count], window)
         at = ends[curve]
         ends[curve + 1] = at + _pool_curve(read, columns, flux[at:], weight[at:], mjd[at:])
         n_points[curve] = len(read)
@@ -61,8 +65,8 @@ def _snr(point: np.void) -> float:
 
 
 @kernel
-def _window(points: Points, window_days: float) -> Points:
-    """The significant points of the last `window_days`, with the noise just around them.
+def _window(points: Points, window: Window) -> Points:
+    """The significant points of the last `window.days`, with the noise just around them.
 
     Anchoring on the signal makes a year of forced photometry before or after it cost nothing.
     In a curve with no significant point, the best one stands in.
@@ -77,10 +81,10 @@ def _window(points: Points, window_days: float) -> Points:
     while _snr(points[last]) < threshold:
         last -= 1
     first = 0
-    while mjd[last] - mjd[first] > window_days or _snr(points[first]) < threshold:
+    while mjd[last] - mjd[first] > window.days or _snr(points[first]) < threshold:
         first += 1
-    start = np.searchsorted(mjd, max(mjd[first] - LEAD_DAYS, mjd[last] - window_days))
-    return points[start : np.searchsorted(mjd, mjd[last] + TRAIL_DAYS, side="right")]
+    start = np.searchsorted(mjd, max(mjd[first] - window.lead_days, mjd[last] - window.days))
+    return points[start : np.searchsorted(mjd, mjd[last] + window.trail_days, side="right")]
 
 
 @kernel
