@@ -40,13 +40,13 @@ def _in_folder(folder: Path) -> Iterator[Packet]:
 def _in_file(path: Path) -> Iterator[Packet]:
     if not path.name.lower().endswith(ARCHIVE_ENDINGS):
         with path.open("rb") as file:
-            yield _packet(file, str(path))
+            yield _packet(file, path.stat().st_size, str(path))
         return
     with tarfile.open(path) as archive:
         for member in archive:
             wanted = member.isfile() and _may_hold_packets(PurePath(member.name))
             if wanted and (content := archive.extractfile(member)):
-                yield _packet(content, f"{path}/{member.name}")
+                yield _packet(content, member.size, f"{path}/{member.name}")
 
 
 def _may_hold_packets(path: PurePath) -> bool:
@@ -56,6 +56,7 @@ def _may_hold_packets(path: PurePath) -> bool:
     )
 
 
-def _packet(file: IO[bytes], source: str) -> Packet:
-    """One byte past the limit is enough for the decoder to refuse it."""
-    return Packet(file.read(MAX_PACKET_BYTES + 1), os.fsencode(source).decode(errors="replace"))
+def _packet(file: IO[bytes], size: int, source: str) -> Packet:
+    """One byte past the limit is enough for the decoder to refuse it. A pipe has size 0."""
+    payload = file.read(min(size or MAX_PACKET_BYTES, MAX_PACKET_BYTES) + 1)
+    return Packet(payload, os.fsencode(source).decode(errors="replace"))

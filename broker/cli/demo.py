@@ -41,7 +41,7 @@ def demo(
     from broker.stream.replay import Outgoing, in_time_order, paced, simulated
     from broker.stream.supervisor import Supervisor
 
-    console = Console(highlight=False)
+    console = Console(highlight=False, soft_wrap=True)
     configure_logs(logging.ERROR)
     chosen = Settings.load(schemas={"folder": schemas}, service={"port": port})
     packets: Iterable[Outgoing]
@@ -71,7 +71,7 @@ def demo(
 
             received = table.counts.total()
             sums = " + ".join(f"{ended[end]:,} {end}" for end in _ENDS)
-            console.print(f"{sent:,} sent = {sums}\n{received:,} received by the subscriber")
+            console.print(f"\n{sent:,} sent = {sums}\n{received:,} received by the subscriber")
             if ended.total() < sent or received != published:
                 console.print("The counts do not add up.", style="bold red")
                 raise Exit(1)

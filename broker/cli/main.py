@@ -1,5 +1,7 @@
 """The `bnn-broker` command. Commands import what they need when called, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -41,6 +43,9 @@ app.command()(bench)
 
 
 def main() -> None:
+    # Walking Numba's many objects, again and again and once more at exit, costs half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except BrokerError as error:

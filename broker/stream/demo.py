@@ -27,7 +27,8 @@ def demo_settings(surveys: Iterable[str], **given: Any) -> Iterator[Settings]:
             {
                 "embedded": True,
                 "state": Path(state),
-                "kafka": {"bootstrap": bootstrap},
+                # The mock writes its transaction markers without checksums.
+                "kafka": {"bootstrap": bootstrap, "client": {"check.crcs": False}},
                 "surveys": {survey: {} for survey in surveys},
                 "workers": {"max_rejected_share": 1},
                 **given,

@@ -1,5 +1,6 @@
 """A worker process: one stage of one survey, started over after each outage."""
 
+import gc
 import os
 import pickle
 import random
@@ -105,6 +106,7 @@ class Worker:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # a batch makes thousands of objects, and no cycles
     given: Job = pickle.load(sys.stdin.buffer)
     configure_logs(given.log_level)
     structlog.contextvars.bind_contextvars(survey=given.survey, stage=given.role)
