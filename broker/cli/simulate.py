@@ -20,7 +20,7 @@ def simulate(
     survey: Annotated[str, typer.Argument(help="ztf, rubin, rubin-deep or des.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
     objects: Annotated[
-        int, typer.Option("--objects", "-n", min=1, max=1_000_000, help="How many to detect.")
+        int, typer.Option("--objects", "-n", min=1, max=200_000, help="How many to detect.")
     ] = 1000,
     output_format: Annotated[
         Output, typer.Option("--format", help="Light curves as a table, or a packet a detection.")

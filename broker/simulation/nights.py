@@ -20,7 +20,7 @@ _DEEP_FIELD = "deep field"
 # Shares of alerts, not of objects. Rubin's deep fields make the tail of long histories.
 _CLASSIFIABLE_SHARES = {
     "SNIa": 0.4, "SNIa-pec": 0.02, "SNII": 0.24, "SNIbc": 0.08, "SLSN": 0.03, "TDE": 0.03,
-    "AGN": 0.138, "CV": 0.04, _DEEP_FIELD: 0.022,
+    "AGN": 0.147, "CV": 0.04, _DEEP_FIELD: 0.013,
 }  # fmt: skip
 _REALISTIC_SHARES = {group: 0.4 * share for group, share in _CLASSIFIABLE_SHARES.items()} | {
     STAR: 0.35, ASTEROID: 0.15, BOGUS: 0.1,
@@ -102,7 +102,7 @@ def _draw(random: np.random.RandomState, weights: Floats, size: int) -> Indices:
     """Evenly spaced through the weights, so that even a short run has the intended mix."""
     edges = np.cumsum(weights)
     spaced = (random.permutation(size) + random.uniform()) / max(size, 1)
-    return np.searchsorted(edges, spaced * edges[-1], side="right")
+    return np.asarray(np.searchsorted(edges, spaced * edges[-1], side="right"))
 
 
 @cache

@@ -150,4 +150,5 @@ def _apportion(count: int, shares: Mapping[str, float]) -> Indices:
     weights = np.array(list(shares.values()), float)
     if count < 1 or not (np.all(weights >= 0) and 0 < weights.sum() < math.inf):
         raise ConfigError("simulate at least one object, with class shares of zero or more.")
-    return np.diff(np.rint(count * np.cumsum(weights) / weights.sum()).astype(np.int64), prepend=0)
+    so_far: Indices = np.rint(count * np.cumsum(weights) / weights.sum()).astype(np.int64)
+    return np.diff(so_far, prepend=0)

@@ -38,8 +38,11 @@ def sncosmo_mags(model, templates, grid, view):
 
 
 def spread_mag(flux, expected_mags):
-    """The greatest difference, but for the overall scale, which each model sets its own way."""
-    difference = -2.5 * np.log10(flux) - expected_mags
+    """The greatest difference, but for the overall scale, which each model sets its own way.
+
+    Only within 3.5 mag of the peak: late in the ultraviolet SALT3 goes negative, and we clip it.
+    """
+    difference = (-2.5 * np.log10(flux) - expected_mags)[expected_mags < expected_mags.min() + 3.5]
     return np.abs(difference - np.median(difference)).max()
 
 

@@ -6,8 +6,14 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from broker.alerts.decoder import Packet
+from broker.config.settings import Settings
+from broker.curves.curve import BANDS
 from broker.errors import ConfigError
+from broker.inference.features import NightlyFeatures
+from broker.pipeline.offline import Offline
 from broker.simulation.nights import simulated_nights
+from tests.support.models import random_folder
 from tests.support.packets import read_rubin, read_ztf
 
 both_surveys = pytest.mark.parametrize("survey", ["ztf", "rubin"])
@@ -105,6 +111,39 @@ def test_rubin_histories_average_thirty_sources_with_a_long_tail():
             counts.append(read_rubin(alert.payload)["diaObject"]["nDiaSources"] - 1)
     assert np.mean(counts) == pytest.approx(30, abs=6)
     assert len(read_rubin(longest)["prvDiaSources"]) > 800
+
+
+def through_the_broker(alerts, folder):
+    """The reason for skipping each alert, if any, and the time that the broker gives it."""
+    model = random_folder(folder, features=NightlyFeatures(bands=BANDS))
+    offline = Offline(Settings.load(None, samples=1), str(model))
+    return {
+        str(trigger["alert_id"]): (reason, trigger["mjd"])
+        for batch in offline.packets(Packet(alert.payload, "test") for alert in alerts)
+        for trigger, reason in zip(batch.alerts.triggers, batch.reasons, strict=True)
+    }
+
+
+@both_surveys
+def test_the_gate_stops_what_is_not_a_transient_for_the_right_reason(survey, tmp_path):
+    alerts = small(survey, 500)
+    results = through_the_broker(alerts, tmp_path)
+    expected = {"Asteroid": "asteroid", "Bogus": "bogus"} | (
+        {"Star": "star"} if survey == "ztf" else {}
+    )
+    for alert in alerts:
+        reason, mjd = results[alert.alert_id]
+        assert mjd == pytest.approx(alert.mjd, abs=1e-7)
+        if alert.true_class in expected:
+            assert reason == expected[alert.true_class]
+        else:
+            assert reason in (None, "negative", "too_few_points")
+
+
+@both_surveys
+def test_classifiable_alerts_are_all_classified(survey, tmp_path):
+    results = through_the_broker(small(survey, 500, classifiable_only=True), tmp_path)
+    assert Counter(reason for reason, _ in results.values()) == {None: 500}
 
 
 def test_nights_need_no_sncosmo():

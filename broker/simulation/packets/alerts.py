@@ -39,7 +39,7 @@ class AlertWriter:
     def object_ids(self) -> NDArray[np.str_]:
         """The name of each curve in `every_alert`."""
         objects = self._first_object + np.arange(len(self._curves))
-        return self._layout.object_ids(objects, self._classes)
+        return np.asarray(self._layout.object_ids(objects, self._classes))
 
     def every_alert(self) -> Iterator[SimulatedAlert]:
         """One alert for each detection in the catalogue, in time order."""
@@ -84,7 +84,7 @@ class AlertWriter:
 def starts_of_windows(curves: Curves, days: float) -> Indices:
     """For each point, the first point of its curve that is at most `days` older."""
     times = curves.owners * 1e6 + curves.points["mjd"]
-    return np.searchsorted(times, times - days)
+    return np.asarray(np.searchsorted(times, times - days))
 
 
 def ranges(starts: Indices, ends: Indices) -> tuple[Indices, Indices]:

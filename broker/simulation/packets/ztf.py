@@ -32,8 +32,7 @@ _FORCED_FIELDS = _FIELDS["fp_hists"][1]["items"]["fields"]
 
 _FIRST_ID = 4_000_000_000_000_000_000
 _ZERO_POINT = 26.2
-# ZTF stamps an exposure's start in UTC; our times are its middle in TAI.
-_JD_LESS_MJD = 2_400_000.5 - (15 + 37) / 86_400
+_JD_LESS_MJD = 2_400_000.5
 # Sizes in real packets, whose schema documents every field.
 _HEADER_BYTES, _CUTOUT_BYTES = 25_600, 13_400
 
