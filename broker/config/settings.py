@@ -41,8 +41,8 @@ class GateSettings(Section):
     """How near that star must be."""
     skip_negative: bool = True
     """Skip alerts that are fainter than their template, as `negative`."""
-    min_points: int = Field(3, ge=1)
-    """A curve of which the model reads fewer has `too_few_points`."""
+    min_points: int | None = Field(None, ge=1)
+    """A curve of which the model reads fewer has `too_few_points`. Unset: 3, or 1 if imported."""
 
 
 class SchemaSettings(Section):

@@ -9,7 +9,9 @@ from broker.curves.curve import Indices
 _UNKNOWN_STAR_SCORE = 0.5
 
 
-def reasons_to_skip(alerts: AlertBatch, n_points: Indices, gate: GateSettings) -> list[str | None]:
+def reasons_to_skip(
+    alerts: AlertBatch, n_points: Indices, gate: GateSettings, model_min_points: int
+) -> list[str | None]:
     """The first reason that applies to each alert, or None.
 
     A missing field is NaN, for which every comparison is false: it passes.
@@ -33,7 +35,7 @@ def reasons_to_skip(alerts: AlertBatch, n_points: Indices, gate: GateSettings) -
         ),
         "no_measurement": is_alert & (np.isnan(trigger["flux_njy"]) | (trigger["band"] == NO_BAND)),
         "negative": is_alert & (trigger["flux_njy"] < 0) & gate.skip_negative,
-        "too_few_points": n_points < gate.min_points,
+        "too_few_points": n_points < (gate.min_points or model_min_points),
     }
     names = [*tests, None]
     first = np.argmax([*tests.values(), np.ones(len(alerts), np.bool_)], axis=0)

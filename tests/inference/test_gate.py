@@ -13,7 +13,7 @@ from tests.support.packets import rubin_packet, ztf_packet
 
 def reasons(*payloads, n_points=5, **gate):
     alerts = alerts_of(*payloads)
-    return reasons_to_skip(alerts, np.full(len(alerts), n_points), GateSettings(**gate))
+    return reasons_to_skip(alerts, np.full(len(alerts), n_points), GateSettings(**gate), 3)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def describe(settings: Settings, surveys: list[str], object_id: str) -> bytes | 
         model=model.id,
         samples=model.samples,
         curve=Curve(**curve_of(points)),
-        nights=_nights(model, points, settings.gate.min_points),
+        nights=_nights(model, points, settings.gate.min_points or model.min_points),
     )
     return described.model_dump_json().encode()
 
