@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from broker.curves.curve import Indices, offsets_of
-from broker.inference.engine.kernels import GATE_SCALES, LIVE, SHARE, Array, forward
+from broker.inference.engine.kernels import GATE_SCALES, LIVE, SHARE, Array, Tape, forward
 from broker.inference.engine.tiles import LANES, ROWS
 from broker.inference.network import NetworkSpec, Tensors
 from broker.inference.steps import Steps
@@ -44,17 +44,16 @@ class Ensemble:
 
     def _logits(self, steps: Steps, chosen: Indices) -> Array:
         """By (class, draw, curve), for curves that come longest first."""
-        values, marks, bounds = self._interleave(steps, chosen)
+        tape = self._interleave(steps, chosen)
         directions, blocks = self._lstm.shape[2:4]
         cells = _aligned(1, ROWS, blocks * LANES)
-        states = _aligned(2, bounds[1], ROWS, directions * blocks * LANES)
-        logits = _aligned(self.draws, len(bounds) - 1, ROWS, self._head.shape[1] * LANES)
-        forward(self._lstm, self._head, values, marks, bounds, cells, states, logits)
+        states = _aligned(2, tape.bounds[1], ROWS, directions * blocks * LANES)
+        logits = _aligned(self.draws, len(tape.bounds) - 1, ROWS, self._head.shape[1] * LANES)
+        forward(self._lstm, self._head, tape, cells, states, logits)
         by_curve = logits.reshape(self.draws, -1, logits.shape[-1])
         return by_curve[:, : len(chosen), : self.classes].transpose(2, 0, 1).copy()
 
-    def _interleave(self, steps: Steps, chosen: Indices) -> tuple[Array, Array, Indices]:
-        """Tiles of ROWS curves side by side, laid end to end: values, marks and bounds."""
+    def _interleave(self, steps: Steps, chosen: Indices) -> Tape:
         starts = steps.offsets[chosen]
         lengths = steps.offsets[chosen + 1] - starts
         bounds = offsets_of(np.maximum(lengths[::ROWS], 1))
@@ -69,7 +68,9 @@ class Ensemble:
         for direction, last in enumerate([lengths[curve] - 1, 0]):
             share = 1 / lengths[curve] if self._network.pooling == "mean" else step == last
             marks[*place, SHARE + direction] = share
-        return values, marks, bounds
+        used = values.any(axis=1)
+        nonzero = np.flatnonzero(used) % used.shape[1]
+        return Tape(values, marks, bounds, nonzero, offsets_of(used.sum(axis=1)))
 
 
 def _pack_lstm(network: NetworkSpec, weights: Tensors) -> Array:

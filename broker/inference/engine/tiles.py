@@ -50,16 +50,12 @@ def _rows(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return [_splat(builder, context.cast(builder, value, kind, types.float32))] * ROWS
 
 
-def _address(context: Any, builder: Any, kind: Any, value: Any, index: list[Any]) -> Any:
-    array = context.make_array(kind)(context, builder, value)
-    return cgutils.get_item_pointer(context, builder, kind, array, index)
-
-
 def _row_addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """Of `array[step, row, unit]` in each row, for arguments that begin (array, step, unit)."""
-    array, step, unit = args[:3]
-    rows = [context.get_constant(types.intp, row) for row in range(ROWS)]
-    return [_address(context, builder, signature.args[0], array, [step, row, unit]) for row in rows]
+    kind, (value, step, unit) = signature.args[0], args[:3]
+    array = context.make_array(kind)(context, builder, value)
+    places = ([step, context.get_constant(types.intp, row), unit] for row in range(ROWS))
+    return [cgutils.get_item_pointer(context, builder, kind, array, place) for place in places]
 
 
 def _vector_at(builder: Any, address: Any) -> Any:
@@ -143,13 +139,11 @@ def column(_: Any, array: Any, step: Any, unit: Any) -> Any:
 
 @intrinsic
 def vector(_: Any, array: Any, index: Any) -> Any:
-    """`array[index]`, which is LANES long, repeated in every row."""
+    """`array.reshape(-1, LANES)[index]`, repeated in every row."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = [*cgutils.unpack_tuple(builder, args[1]), context.get_constant(types.intp, 0)]
-        address = _address(context, builder, array, args[0], first)
-        return cgutils.pack_array(
-            builder, [builder.load(_vector_at(builder, address), align=4)] * ROWS
-        )
+        first = _vector_at(builder, context.make_array(array)(context, builder, args[0]).data)
+        lanes = builder.load(builder.gep(first, [args[1]]), align=4)
+        return cgutils.pack_array(builder, [lanes] * ROWS)
 
-    return _TILE(array, types.UniTuple(types.intp, len(index))), generate
+    return _TILE(array, types.intp), generate
