@@ -10,11 +10,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import orjson
 import psutil
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaException,
+    Message,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient
 
 from broker.alerts.decoder import Packet
@@ -24,6 +31,8 @@ from broker.bench.stages import scratch_state, warm_up_packets
 from broker.bench.workloads import Workload
 from broker.config.settings import Settings
 from broker.curves.curve import Floats
+from broker.enriched.decoding import decode
+from broker.enriched.schema import Record
 from broker.errors import PermanentError
 from broker.simulation.nights import simulated_nights
 from broker.stream.clients import explained
@@ -40,6 +49,11 @@ _FEEDER = {
     "queue.buffering.max.kbytes": 2**18,
     "message.max.bytes": 2**24,
 }
+
+
+class Arrival(NamedTuple):
+    moment: float
+    message: Message
 
 
 def our_broker(settings: Settings) -> AbstractContextManager[subprocess.Popen[bytes]]:
@@ -94,11 +108,10 @@ class Rig:
         cpu_s, server_s = _cpu_s([self.process.pid]), _cpu_s(servers)
         started = time.perf_counter()
         release()
-        arrivals, classified = self.collect(results, _SILENCE_S)
-        timing = Timing(
-            classified, _cpu_s([self.process.pid]) - cpu_s, max(arrivals.values()) - started
-        )
-        return timing, _cpu_s(servers) - server_s
+        arrivals = self.collect(results, _SILENCE_S)
+        cpu_s, server_s = _cpu_s([self.process.pid]) - cpu_s, _cpu_s(servers) - server_s
+        wall_s = arrivals[-1].moment - started
+        return Timing(_classified(_records(arrivals)), cpu_s, wall_s), server_s
 
     def paced(self, per_second: float, seconds: float) -> tuple[Timing, Floats]:
         """Each alert's delay, from when it was due until a subscriber has its result."""
@@ -109,16 +122,16 @@ class Rig:
         cpu_s, started = _cpu_s([self.process.pid]), time.perf_counter()
         due = started + np.arange(count) / per_second
         with ThreadPoolExecutor(1) as pool:
-            watcher = pool.submit(self.collect, count, _SILENCE_S)
+            watching = pool.submit(self.collect, count, _SILENCE_S)
             for alert, moment in zip(alerts, due, strict=True):
                 time.sleep(max(0.0, moment - time.perf_counter()))
                 self._send(producer, alert.payload)
             producer.flush()
-            arrivals, classified = watcher.result()
-        timing = Timing(
-            classified, _cpu_s([self.process.pid]) - cpu_s, time.perf_counter() - started
-        )
-        return timing, np.array([arrivals[alert.alert_id] for alert in alerts]) - due
+            arrivals = watching.result()
+        cpu_s, records = _cpu_s([self.process.pid]) - cpu_s, _records(arrivals)
+        arrived = {it["alert_id"]: at for it, (at, _) in zip(records, arrivals, strict=True)}
+        delays = np.array([arrived[alert.alert_id] for alert in alerts]) - due
+        return Timing(_classified(records), cpu_s, arrivals[-1].moment - started), delays
 
     def fill(self, packets: Iterable[Packet]) -> Callable[[], int]:
         """Write the packets in a transaction, so that the call returned shows them all at once."""
@@ -144,22 +157,26 @@ class Rig:
             except BufferError:
                 producer.poll(0.01)
 
-    def collect(self, count: int, patience_s: float) -> tuple[dict[str, float], int]:
-        """When each of so many results arrived, by alert id, and how many were classified."""
-        arrivals: dict[str, float] = {}
-        classified, heard = 0, time.perf_counter()
+    def collect(self, count: int, patience_s: float) -> list[Arrival]:
+        """Wait for so many results. They are decoded later, to leave the cores to the subject."""
+        arrivals: list[Arrival] = []
+        started = time.perf_counter()
         while len(arrivals) < count:
             messages, now = self.watcher.consume(5000, 0.01), time.perf_counter()
-            for record in (orjson.loads(m.value() or b"") for m in messages if not m.error()):
-                classified += (
-                    record["status"] == "classified" and record["alert_id"] not in arrivals
-                )
-                arrivals[record["alert_id"]] = heard = now
+            arrivals += [Arrival(now, message) for message in messages if not message.error()]
             if self.process.poll() is not None:
                 child.answer(self.process)
-            if now - heard > patience_s:
+            if now - (arrivals[-1].moment if arrivals else started) > patience_s:
                 raise PermanentError(f"only {len(arrivals)} of {count} results came out of Kafka.")
-        return arrivals, classified
+        return arrivals
+
+
+def _records(arrivals: list[Arrival]) -> list[Record]:
+    return [decode(message.key(), message.value() or b"") for _, message in arrivals]
+
+
+def _classified(records: list[Record]) -> int:
+    return sum(record["status"] == "classified" for record in records)
 
 
 def _delete_topics(cluster: Cluster, prefix: str) -> None:
