@@ -50,7 +50,7 @@ class Classifier:
         of those. `zp` is the AB zero point of fluxes that have none. Rows left out are warned of.
         """
         notes: list[str] = []
-        results = Results(self.parts(data, zp, notes.append))
+        results = Results(self.parts(data, zp, notes.append), self._settings.gate)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return results

@@ -39,6 +39,8 @@ def _light_curve(axes: Axes, points: Points) -> None:
             flux, error = measured["flux_njy"] / 1000, measured["flux_err_njy"] / 1000
             axes.errorbar(measured["mjd"], flux, error, fmt=marker, ms=4, color=colour, label=band)
         axes.plot(limits["mjd"], 5 * limits["flux_err_njy"] / 1000, "v", color=colour, alpha=0.3)
+    if (points["kind"] == Kind.LIMIT).any():
+        axes.plot([], [], "v", color="0.7", label="5-sigma limit")
     axes.axhline(0, color="0.8", linewidth=1, zorder=0)
     axes.set_ylabel("Flux (\N{MICRO SIGN}Jy)")
 
@@ -51,5 +53,5 @@ def _probabilities(axes: Axes, history: "History") -> None:
             for share in (0.68, 0.95):
                 low, high = history.interval(name, share)
                 axes.fill_between(history.mjd, low, high, color=colour, alpha=0.15, linewidth=0)
-    axes.set(xlabel="MJD", ylabel="Probability, with 68% and 95% of draws", ylim=(-0.02, 1.02))
+    axes.set(xlabel="MJD", ylabel="Probability (68%, 95% bands)", ylim=(-0.02, 1.02))
     axes.ticklabel_format(axis="x", useOffset=False)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from broker.api.history import History
+from broker.config.settings import GateSettings
 from broker.curves.curve import Curves, Floats, Points
 from broker.enriched.batch import EnrichedBatch
 from broker.enriched.flat import Flattener
@@ -27,8 +28,8 @@ class Part(NamedTuple):
 class Results(Sequence[Record]):
     """A list of records. Draws are made again when asked for, and are always the same ones."""
 
-    def __init__(self, parts: Iterable[Part]) -> None:
-        self._parts = list(parts)
+    def __init__(self, parts: Iterable[Part], gate: GateSettings) -> None:
+        self._parts, self._gate = list(parts), gate
         self._records = [record for part in self._parts for record in records(part.batch)]
 
     def __len__(self) -> int:
@@ -66,9 +67,10 @@ class Results(Sequence[Record]):
         return dict(zip(model.classes, draws.T, strict=True))
 
     def history(self, object_id: str | int) -> History:
-        """What the model would have said of the object after each night."""
+        """What the broker would have said after each night, once it had enough points."""
         model, points, redshift = self._latest(object_id)
-        mjd, draws = model.history(points, None if redshift is None else float(redshift[0]))
+        known = None if redshift is None else float(redshift[0])
+        mjd, draws = model.history(points, known, self._gate.min_points or model.min_points)
         by_class = {name: draws[..., place] for place, name in enumerate(model.classes)}
         return History(str(object_id), model.id, points, mjd, by_class)
 

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import re
+import shutil
 from collections.abc import Iterable
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
@@ -44,7 +45,11 @@ def _write_parquet(spool: IO[bytes], flattener: Flattener, file: IO[bytes]) -> N
 
     schema = flattener.polars_schema
     rows = pl.scan_ndjson(spool.name, schema=schema) if spool.read(1) else schema.to_frame().lazy()
-    rows.sink_parquet(file)
+    # By way of a file, since polars would hide a closed pipe in an error of its own.
+    with NamedTemporaryFile() as finished:
+        rows.sink_parquet(finished.file)
+        finished.seek(0)
+        shutil.copyfileobj(finished, file)
 
 
 def _line(record: object) -> bytes:

@@ -53,9 +53,9 @@ def test_the_draws_are_those_behind_the_record(results):
 def test_a_history_is_what_each_nights_curve_would_have_given(classifier, results):
     history = results.history("$a^$")
     early = [classifier.classify(FRAME[:end], zp=27.5)[0] for end in range(3, 7)]
-    np.testing.assert_allclose(history.mjd, FRAME["mjd"][:6])
+    np.testing.assert_allclose(history.mjd, FRAME["mjd"][2:6])
     expected = [record["probability"]["SNIa"] for record in early]
-    np.testing.assert_allclose(history.probability["SNIa"][2:], expected, atol=1e-6)
+    np.testing.assert_allclose(history.probability["SNIa"], expected, atol=1e-6)
     np.testing.assert_allclose(history.interval("SNIa", 1.0)[1], history.draws["SNIa"].max(axis=1))
 
 
@@ -88,7 +88,7 @@ def test_a_packet_is_the_same_from_bytes_and_from_a_file(tmp_path):
     (tmp_path / "a.avro").write_bytes(packet)
     results = broker.classify(packet, samples=5)
     assert list(results) == list(broker.classify(str(tmp_path / "a.avro"), samples=5))
-    assert len(results.history(results[0]["object_id"]).mjd) == 3
+    assert results.history(results[0]["object_id"]).mjd.tolist() == [results[0]["mjd"]]
 
 
 def test_importing_the_package_and_subscribing_need_no_heavy_library():

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 
 import polars as pl
 import pytest
@@ -56,6 +57,14 @@ def test_curves_and_trigger_fields_keep_their_values_and_types():
         (rich["curve"], "9007199254740993", 0.5, 7, True),
     ]
     assert json.loads(csv_rows([plain, rich])[1]["curve"]) == rich["curve"]
+
+
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "parquet"])
+def test_a_closed_pipe_is_reported_as_one(file_format):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb", buffering=0) as pipe, pytest.raises(BrokenPipeError):
+        write_records(records(enriched_batch({})), pipe, file_format)
 
 
 def test_no_records_make_an_empty_table():

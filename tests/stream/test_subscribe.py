@@ -9,7 +9,7 @@ from broker.enriched.record import records
 from broker.errors import ConfigError, InputError, TransientError
 from broker.stream.subscribe import THE_START, deliveries
 from tests.support.enriched import enriched_batch, publish
-from tests.support.kafka import free_port
+from tests.support.kafka import USER, free_port
 from tests.support.streams import feed, stream_settings
 
 OTHERS = {"as_json": {"encoding": "json"}, "as_fink": {"encoding": "fink"}}
@@ -84,3 +84,17 @@ def test_a_topic_of_something_else_is_refused_with_the_position(kafka, tmp_path)
 def test_kafka_being_down_is_an_error_with_its_cause():
     with pytest.raises(TransientError, match="Connection refused"):
         deliveries(KafkaSettings(bootstrap=f"127.0.0.1:{free_port()}"), ["a"], patience_s=0.5)
+
+
+def test_a_wrong_password_is_named_as_the_cause_and_never_shown(survey_kafka):
+    client = {
+        "security.protocol": "SASL_SSL",
+        "ssl.ca.location": str(survey_kafka.certificate),
+        "sasl.mechanism": "SCRAM-SHA-512",
+        "sasl.username": USER,
+        "sasl.password": "a-wrong-secret",
+    }
+    kafka = KafkaSettings(bootstrap=survey_kafka.secure_bootstrap, client=client)
+    with pytest.raises(ConfigError, match="Authentication failed") as refused:
+        deliveries(kafka, ["a"], patience_s=4)
+    assert "a-wrong-secret" not in str(refused.value)
