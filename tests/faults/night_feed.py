@@ -4,11 +4,10 @@ import random
 from collections import deque
 
 import numpy as np
-from confluent_kafka import Producer
 
 from broker.curves.merge import night_of
 from broker.simulation.nights import simulated_nights
-from tests.support.streams import create_topic
+from tests.support.streams import create_topic, producer_for
 
 REPEATED, DAMAGED = 0.02, 0.01
 PARTITIONS = 4
@@ -26,8 +25,7 @@ class NightFeed:
         self._topic, self._between_nights = topic, between_nights
         self._alerts, self._random = sound_alerts(count, seed), random.Random(seed)
         self._night, self._earlier, self._failures = None, deque(maxlen=5000), []
-        options = {"enable.idempotence": True, "compression.type": "lz4", "log_level": 0}
-        self._producer = Producer({"bootstrap.servers": kafka.bootstrap, **options})
+        self._producer = producer_for(kafka)
 
     def pour(self, count):
         for _ in range(min(count, self.left)):

@@ -28,7 +28,7 @@ def memory(folder, alerts, samples):
         settings = stream_settings(kafka, folder, samples=samples)
         stream = simulated_nights("ztf", alerts, cutouts=False, objects=alerts // 40)
         while payloads := [each.payload for each in islice(stream, 20_000)]:
-            feed(kafka, f"{settings.name}_ztf", payloads, compression="lz4")
+            feed(kafka, f"{settings.name}_ztf", payloads)
         with Supervisor(settings, log_level=logging.WARNING) as supervisor:
             for tenth in range(1, 11):
                 while supervisor.ended().total() < alerts * tenth // 10:

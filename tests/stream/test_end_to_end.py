@@ -4,12 +4,12 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from broker.alerts.decoder import Decoder, Packet
+from broker.alerts.decoder import Decoder
 from broker.alerts.files import read_packets
 from broker.curves.merge import night_of
 from broker.simulation.nights import simulated_nights
 from broker.stream.supervisor import Supervisor
-from tests.support.packets import ztf_packet
+from tests.support.packets import read_ztf, ztf_packet
 from tests.support.streams import (
     classified_offline,
     differences,
@@ -98,8 +98,11 @@ def test_every_real_packet_is_accounted_for_as_by_classify(
             feed(survey_kafka, f"{settings.name}_{survey}", payloads)
             sent[survey] += len(payloads)
             counts = wait_until_ended(supervisor, sent.total())
-            stream = Decoder(settings, survey)
-            public += [each for each in payloads if not stream.decode([Packet(each, "")]).private]
+            public += [
+                it
+                for it in payloads
+                if survey != "ztf" or read_ztf(it)["candidate"]["programid"] == 1
+            ]
 
     assert sent == {"ztf": 582, "rubin": 204}
     assert counts.total() == 786

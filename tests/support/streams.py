@@ -3,6 +3,7 @@
 import io
 import time
 import uuid
+from functools import cache
 
 import fastavro
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
@@ -38,30 +39,28 @@ def stream_settings(kafka, state, survey_kafka=None, surveys=("ztf",), source=No
     return Settings(**given | more)
 
 
-def create_topic(kafka, topic, partitions=3):
+@cache
+def create_topic(kafka, topic, partitions):
     admin = kafka.admin()
     if topic not in admin.list_topics(timeout=10).topics:
         admin.create_topics([NewTopic(topic, partitions, 1)])[topic].result()
 
 
-def feed(kafka, topic, payloads, partitions=3, compression="none", **message):
+@cache
+def producer_for(kafka):
+    options = {"enable.idempotence": True, "compression.type": "lz4", "log_level": 0}
+    return Producer({"bootstrap.servers": kafka.bootstrap, **options})
+
+
+def feed(kafka, topic, payloads, partitions=3, **message):
     """Unkeyed and spread over the partitions, as surveys publish."""
     create_topic(kafka, topic, partitions)
-    failures = []
-    producer = Producer(
-        {
-            "bootstrap.servers": kafka.bootstrap,
-            "enable.idempotence": True,
-            "queue.buffering.max.messages": 0,
-            "compression.type": compression,
-            "log_level": 0,
-            "on_delivery": lambda error, _: error and failures.append(error),
-        }
-    )
+    producer, errors = producer_for(kafka), []
+    message["on_delivery"] = lambda error, _: errors.append(error)
     for number, payload in enumerate(payloads):
         producer.produce(topic, payload, partition=number % partitions, **message)
     producer.flush()
-    assert not failures
+    assert not any(errors)
 
 
 def read_topic(kafka, topic):
