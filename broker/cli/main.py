@@ -10,11 +10,13 @@ from broker.cli.backup import backup
 from broker.cli.bench import bench
 from broker.cli.classify import classify
 from broker.cli.demo import demo
+from broker.cli.evaluate import evaluate
 from broker.cli.import_supernnova import import_supernnova
 from broker.cli.replay import replay
 from broker.cli.run import run
 from broker.cli.simulate import simulate
 from broker.cli.subscribe import subscribe
+from broker.cli.train import train
 from broker.errors import BrokerError
 
 app = typer.Typer(
@@ -38,6 +40,8 @@ app.command()(classify)
 app.command()(subscribe)
 app.command()(replay)
 app.command()(backup)
+app.command()(train)
+app.command()(evaluate)
 app.command()(import_supernnova)
 app.command()(bench)
 
