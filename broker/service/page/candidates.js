@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { byId, choices, html } from "./dom.js";
-import { bandColour, classColour, spread, utc } from "./format.js";
+import { bandColour, classColour, count, spread, utc } from "./format.js";
 import { addressOf, noticeAlerts } from "./object.js";
 
 const list = byId("candidates");
@@ -44,8 +44,9 @@ async function load() {
   if (topic !== current()) return;
   const empty = alerts.length ? "" : " (nothing yet)";
   byId("topic-note").textContent = `${topic.topic}: ${topic.description}${empty}`;
-  const newestOfItsObject = (alert) => alert === alerts.find((a) => a.object_id === alert.object_id);
-  list.replaceChildren(...alerts.filter(newestOfItsObject).map(row));
+  alerts.sort((one, other) => other.mjd - one.mjd);
+  const isLatest = (alert) => alert === alerts.find((each) => each.object_id === alert.object_id);
+  list.replaceChildren(...alerts.filter(isLatest).map(row));
   noticeAlerts(alerts);
 }
 
@@ -58,7 +59,7 @@ function row(alert) {
     html("td", {}, html("a", { href }, alert.object_id)),
     ...(alert.probability ? scores(alert) : [skipped(alert)]),
     html("td", { class: "number" }, band, ` ${alert.mag?.toFixed(1) ?? "–"}`),
-    html("td", { class: "number" }, alert.n_points ?? ""),
+    html("td", { class: "number" }, alert.age_days == null ? "" : `${count(alert.age_days)} d`),
     html("td", { class: "number faint", title: `MJD ${alert.mjd}` }, utc(alert.mjd).slice(5)),
   );
 }

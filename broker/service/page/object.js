@@ -16,7 +16,7 @@ export const addressOf = ({ survey, object_id }) => `#${survey}/${encodeURICompo
 
 export function watchObject() {
   choices(byId("units"), Object.keys(UNITS), view.unit, (unit) => ((view.unit = unit), draw()));
-  addEventListener("hashchange", load);
+  addEventListener("hashchange", () => ((view.singled = null), load()));
   new ResizeObserver(draw).observe(byId("curve"));
   for (const chart of [byId("curve"), byId("probabilities")]) {
     chart.onpointermove = (event) => showNight(event.clientX - chart.getBoundingClientRect().left);
@@ -53,7 +53,7 @@ async function load() {
   const answer = await get(path, FIRST_ANSWER_SECONDS).catch((error) => error);
   if (address !== location.hash) return;
   byId("object").ariaBusy = false;
-  Object.assign(view, { object: answer instanceof Error ? null : answer, singled: null });
+  view.object = answer instanceof Error ? null : answer;
   byId("object").classList.toggle("shown", Boolean(view.object));
   byId("object-id").textContent = answer.object_id ?? "Light curve";
   byId("object-note").replaceChildren(...(view.object ? facts(answer) : [answer.message]));

@@ -58,12 +58,13 @@ function sparkline(values) {
   const top = Math.max(1, ...values);
   const end = Math.max(1, values.length - 1);
   const line = values.map((value, index) => `${index},${1 - (0.95 * value) / top}`).join(" ");
-  return svg(
+  const graph = svg(
     "svg",
-    { class: "sparkline", viewBox: `0 0 ${end} 1.03`, preserveAspectRatio: "none" },
+    { viewBox: `0 0 ${end} 1.03`, preserveAspectRatio: "none" },
     svg("polygon", { points: `0,1 ${line} ${end},1` }),
     svg("polyline", { points: line }),
   );
+  return html("div", { class: "sparkline" }, graph, html("span", { class: "faint" }, count(top)));
 }
 
 const total = (parts) => parts.reduce((sum, [, amount]) => sum + amount, 0);
