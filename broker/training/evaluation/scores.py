@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from broker.curves.curve import Floats, Indices, Mask
 
@@ -22,22 +24,22 @@ class Estimate:
 
 
 def accuracy(probability: Floats, truth: Mask) -> float:
-    return _share((probability > THRESHOLD) == truth)
+    return mean((probability > THRESHOLD) == truth)
 
 
 def purity(probability: Floats, truth: Mask) -> float:
-    return _share(truth[probability > THRESHOLD])
+    return mean(truth[probability > THRESHOLD])
 
 
 def completeness(probability: Floats, truth: Mask) -> float:
-    return _share(probability[truth] > THRESHOLD)
+    return mean(probability[truth] > THRESHOLD)
 
 
 def auc(probability: Floats, truth: Mask) -> float:
     """The chance that a member outranks a non-member, ties counting half."""
     members, others = probability[truth], np.sort(probability[~truth])
     below = np.searchsorted(others, members, "left") + np.searchsorted(others, members, "right")
-    return _share(below) / (2 * len(others)) if len(others) else np.nan
+    return mean(below) / (2 * len(others)) if len(others) else np.nan
 
 
 def ece(probability: Floats, truth: Mask) -> float:
@@ -54,7 +56,7 @@ def errors_in_most_uncertain_tenth(probability: Floats, truth: Mask, uncertainty
     """The share of all errors that it holds. A skipped object (NaN) is the most uncertain."""
     order = np.argsort(uncertainty, kind="stable")[::-1]
     wrong = ((probability > THRESHOLD) != truth)[order]
-    return _share(np.flatnonzero(wrong) < round(len(truth) / 10))
+    return mean(np.flatnonzero(wrong) < round(len(truth) / 10))
 
 
 def score(probability: Floats, truth: Mask, entropy: Floats) -> dict[str, Estimate]:
@@ -77,5 +79,6 @@ def estimate(figure: Callable[..., float], *columns: Floats | Mask) -> Estimate:
     return Estimate(float(figure(*columns)), float(low), float(high))
 
 
-def _share(values: np.ndarray) -> float:
+def mean(values: NDArray[Any]) -> float:
+    """NaN, and no warning, when there are none."""
     return float(values.mean()) if len(values) else np.nan

@@ -1,0 +1,77 @@
+"""`bnn-broker evaluate`: measure models on labelled light curves, and write a report."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Protocol(StrEnum):
+    WHOLE = "whole"
+    LAST_DETECTION = "last-detection"
+    BTS = "bts"
+
+
+def evaluate(
+    data: Annotated[
+        Path, typer.Argument(exists=True, help="Labelled curves, in any form that `train` reads.")
+    ],
+    model: Annotated[
+        list[str],
+        typer.Option(help="A name or a folder. Repeat it to compare models, or seeds of one."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The page; its numbers go beside it as .json.")
+    ] = Path("evaluation.html"),
+    fold: Annotated[
+        list[int] | None,
+        typer.Option(help="Repeat it for several.", show_default="0, if the data has folds"),
+    ] = None,
+    where: Annotated[
+        str | None, typer.Option(help="An SQL condition on the objects: 'redshift < 0.5'.")
+    ] = None,
+    protocol: Annotated[
+        Protocol, typer.Option(help="Which part of each curve is scored.")
+    ] = Protocol.WHOLE,
+    target: Annotated[str, typer.Option(help="The class to score against the rest.")] = "SNIa",
+    samples: Annotated[int, typer.Option(help="Draws from each posterior.")] = 50,
+    redshift: Annotated[
+        bool, typer.Option("--redshift", help="Give it to models that were trained with it.")
+    ] = False,
+    elsewhere: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="Another survey's labelled curves, to show the shift."),
+    ] = None,
+) -> None:
+    """Report accuracy, calibration and uncertainty, as one HTML page and as JSON."""
+    from broker.cli.extras import requires
+    from broker.errors import ConfigError
+    from broker.inference.folder import read_folder
+
+    if output.suffix.lower() not in (".html", ".htm") or not output.parent.is_dir():
+        raise ConfigError(f"--output must be an .html file in a folder that exists, not {output}")
+    models = [read_folder(name) for name in model]
+    with requires("plot"):
+        from broker.training.dataset import read_dataset
+        from broker.training.evaluation.report import summary_line, write_report
+        from broker.training.evaluation.studies import run_studies
+        from broker.training.evaluation.trial import Trial, held_out
+
+    labelled = read_dataset(data, folds=fold, where=where)
+    labelled = labelled if fold else held_out(labelled)
+    trials = [Trial(*each, labelled, protocol, target, samples, redshift) for each in models]
+    results = run_studies(trials, read_dataset(elsewhere) if elsewhere else None)
+    setting = {
+        "data": data.resolve().name,
+        "folds": [number for number in sorted(set(labelled.folds.tolist())) if number >= 0],
+        "where": where,
+        "protocol": protocol,
+        "target": target,
+        "redshift": redshift,
+        "elsewhere": elsewhere and elsewhere.resolve().name,
+    }
+    write_report(setting | {"models": results}, output)
+    print(*map(summary_line, results), sep="\n")
+    print(f"wrote {output} and {output.with_suffix('.json')}", file=sys.stderr)
