@@ -67,8 +67,8 @@ class Laplace(MeanField):
 
     def noise(self, random: torch.Generator) -> Tensor:
         # A Laplace variable is the difference of two exponential ones.
-        first, second = torch.rand(2, len(self.centre), generator=random).neg().log1p()
-        return first - second
+        pair = torch.rand(2, len(self.centre), generator=random).neg().log1p()
+        return pair[0] - pair[1]
 
     def log_prior(self, weights: Tensor) -> Tensor:
         normal = 0.5 * (weights / self._spec.bias_scale).square()
