@@ -19,6 +19,7 @@ from confluent_kafka import (
     Message,
     TopicPartition,
 )
+from confluent_kafka.admin import ClusterMetadata
 
 from broker.config.kafka import KafkaSettings
 from broker.enriched.decoding import decode
@@ -103,8 +104,7 @@ class _Reader:
                 at_ms = round(since.timestamp() * 1000)
                 starts = self._offsets(partitions, at_ms if at_ms > 0 else OFFSET_BEGINNING)
         except KafkaException as exception:
-            self._consumer.poll(0)
-            raise self._cause(exception.args[0]) from None
+            raise self._failure(exception) from None
         # Each alert may be followed by its transaction's marker, which takes an offset too.
         starts = [
             TopicPartition(start.topic, start.partition, max(start.offset - 2 * last, 0))
@@ -144,7 +144,7 @@ class _Reader:
                 return
 
     def _partitions(self, topics: Sequence[str]) -> list[tuple[str, int]]:
-        there = self._consumer.list_topics(timeout=self._patience_s).topics
+        there = self._metadata().topics
         if missing := [topic for topic in topics if topic not in there]:
             ours = sorted(name for name in there if name.count(".") == 2)
             raise ConfigError(
@@ -152,6 +152,16 @@ class _Reader:
                 + (f"It has {', '.join(ours[:50])}." if ours else "Start the broker first.")
             )
         return [(topic, n) for topic in dict.fromkeys(topics) for n in there[topic].partitions]
+
+    def _metadata(self) -> ClusterMetadata:
+        """Asked for in growing waits, so that a refused credential is told at once."""
+        for share in (0.1, 0.3):
+            try:
+                return self._consumer.list_topics(timeout=share * self._patience_s)
+            except KafkaException as exception:
+                if not isinstance(cause := self._failure(exception), TransientError):
+                    raise cause from None
+        return self._consumer.list_topics(timeout=0.6 * self._patience_s)
 
     def _offsets(self, partitions: list[tuple[str, int]], at_ms: int) -> list[TopicPartition]:
         asked = [TopicPartition(*partition, at_ms) for partition in partitions]
@@ -168,15 +178,19 @@ class _Reader:
             self._errors.append(error)
             message = None
         if self._errors:
-            if not isinstance(cause := self._cause(self._errors[0]), TransientError):
+            if not isinstance(cause := self._cause(), TransientError):
                 raise cause
             _log.warning("%s; trying again", cause)
             self._errors.clear()
         return message
 
-    def _cause(self, error: KafkaError) -> BrokerError:
+    def _failure(self, exception: KafkaException) -> BrokerError:
         """A refused credential shows only as an event, while the call itself times out."""
-        causes = [explain(each, self._where) for each in (*self._errors, error)]
+        self._consumer.poll(0)
+        return self._cause(exception.args[0])
+
+    def _cause(self, *more: KafkaError) -> BrokerError:
+        causes = [explain(each, self._where) for each in (*self._errors, *more)]
         return min(causes, key=lambda cause: isinstance(cause, TransientError))
 
 

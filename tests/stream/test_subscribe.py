@@ -54,12 +54,22 @@ def test_following_misses_nothing_published_after_the_call(kafka, tmp_path):
     settings = stream_settings(kafka, tmp_path)
     publish(kafka, settings, batch_of("old"))
     stop = Event()
-    new, whole = read(settings, stop=stop), read(settings, since=THE_START, timeout=1.5)
+    new, whole = read(settings, stop=stop), read(settings, since=THE_START, timeout=3)
     ended = read(settings, follow=False)
     publish(kafka, settings, batch_of("new"))
     assert (next(new), list(whole), list(ended)) == ("new", ["old", "new"], ["old"])
     stop.set()
     assert list(new) == []
+
+
+def test_a_transaction_that_is_open_at_the_call_is_not_missed(kafka, tmp_path):
+    settings, readers = stream_settings(kafka, tmp_path), []
+
+    def subscribe():
+        readers.extend(read(settings, since=since, timeout=30) for since in (None, THE_START))
+
+    publish(kafka, settings, batch_of("open"), while_open=subscribe)
+    assert [next(reader) for reader in readers] == ["open", "open"]
 
 
 def test_the_python_api_gives_the_records(published):
@@ -96,5 +106,5 @@ def test_a_wrong_password_is_named_as_the_cause_and_never_shown(survey_kafka):
     }
     kafka = KafkaSettings(bootstrap=survey_kafka.secure_bootstrap, client=client)
     with pytest.raises(ConfigError, match="Authentication failed") as refused:
-        deliveries(kafka, ["a"], patience_s=4)
+        deliveries(kafka, ["a"], patience_s=20)
     assert "a-wrong-secret" not in str(refused.value)

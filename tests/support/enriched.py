@@ -57,7 +57,7 @@ def enriched_batch(*alerts, survey="ztf"):
     )
 
 
-def publish(kafka, settings, batch, *, commit=True):
+def publish(kafka, settings, batch, *, commit=True, while_open=lambda: None):
     """Route a batch to real Kafka in one transaction, as the classify stage does."""
     survey = batch.alerts.survey
     topics = [settings.output_topic(survey, name) for name in settings.topics]
@@ -72,6 +72,7 @@ def publish(kafka, settings, batch, *, commit=True):
     for message in Router(settings, survey, dict.fromkeys(topics, 2)).messages(batch):
         producer.produce(**message._asdict())
     producer.flush()
+    while_open()
     (producer.commit_transaction if commit else producer.abort_transaction)()
     # The call returns before the markers that make the outcome visible have been written.
     # Taking over the transactional id waits for them.

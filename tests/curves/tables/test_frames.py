@@ -93,3 +93,14 @@ def test_the_public_ztf_table_is_read_whole(real_data):
     table = read_table(real_data / "curves" / "ztf" / "photometry.parquet")
     assert (len(table.object_ids), len(table.curves.points)) == (4132, 156_082)
     assert (table.survey, table.notes) == ("ztf", ())
+
+
+@pytest.mark.parametrize("name", ["curves.ecsv", "curves.fits"])
+def test_astropys_own_files_are_read(tmp_path, name):
+    table = astropy_table()
+    table["mjd"], table["redshift"] = COLUMNS["mjd"], [np.nan, 0.25, np.nan, np.nan]
+    table.write(tmp_path / name)
+    read = read_table(tmp_path / name, zp=31.4)
+    assert read.object_ids == [str(LONG_ID), "7"]
+    assert read.curves.points["flux_njy"].tolist() == [-1, 2, 3]
+    np.testing.assert_equal(read.redshift, [0.25, np.nan])
