@@ -36,6 +36,10 @@ def evaluate(
         Protocol, typer.Option(help="Which part of each curve is scored.")
     ] = Protocol.WHOLE,
     target: Annotated[str, typer.Option(help="The class to score against the rest.")] = "SNIa",
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Give a class of the data the model's name for it."),
+    ] = None,
     samples: Annotated[int, typer.Option(help="Draws from each posterior.")] = 50,
     redshift: Annotated[
         bool, typer.Option("--redshift", help="Give it to models that were trained with it.")
@@ -57,12 +61,14 @@ def evaluate(
         from broker.training.dataset import read_dataset
         from broker.training.evaluation.report import summary_line, write_report
         from broker.training.evaluation.studies import run_studies
-        from broker.training.evaluation.trial import Trial, held_out
+        from broker.training.evaluation.trial import Trial, held_out, renamed
 
-    labelled = read_dataset(data, folds=fold, where=where)
+    labelled = renamed(read_dataset(data, folds=fold, where=where), rename or ())
     labelled = labelled if fold else held_out(labelled)
     trials = [Trial(*each, labelled, protocol, target, samples, redshift) for each in models]
-    results = run_studies(trials, read_dataset(elsewhere) if elsewhere else None)
+    results = run_studies(
+        trials, renamed(read_dataset(elsewhere), rename or ()) if elsewhere else None
+    )
     setting = {
         "data": data.resolve().name,
         "folds": [number for number in sorted(set(labelled.folds.tolist())) if number >= 0],

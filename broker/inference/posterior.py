@@ -163,10 +163,13 @@ PosteriorSpec = Annotated[
 ]
 
 
+def most_samples(shapes: Shapes) -> int:
+    draw_bytes = 4 * sum(int(np.prod(shape)) for shape in shapes.values())
+    return min(MAX_SAMPLES, MAX_DRAWN_BYTES // draw_bytes)
+
+
 def draw_weights(spec: "ModelSpec", tensors: Tensors, samples: int) -> Tensors:
     """The ensemble that the engine runs, with the calibration folded into each head."""
-    draw_bytes = 4 * sum(int(np.prod(shape)) for shape in spec.shapes.values())
-    most = min(MAX_SAMPLES, MAX_DRAWN_BYTES // draw_bytes)
-    if not 1 <= samples <= most:
+    if not 1 <= samples <= (most := most_samples(spec.shapes)):
         raise ConfigError(f"samples must be from 1 to {most} for {spec.name}, not {samples}")
     return spec.calibration.fold(spec.posterior.draws(spec.shapes, tensors, spec.seed, samples))

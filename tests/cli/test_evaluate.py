@@ -98,7 +98,7 @@ def test_the_page_needs_no_other_file_and_users_text_stays_text(report):
     assert not any("<script" in text for text in [report[1], *drawings])
 
 
-@pytest.mark.parametrize("changes", [{"class": "SNIa"}, {"class": "AGN"}, {"band": "y"}])
+@pytest.mark.parametrize("changes", [{"class": "SNIa"}, {"class": "SNII"}, {"band": "y"}])
 def test_a_set_of_one_class_or_unread_bands_without_peaks_or_folds_is_scored(
     folder, tmp_path, changes
 ):
@@ -109,6 +109,14 @@ def test_a_set_of_one_class_or_unread_bands_without_peaks_or_folds_is_scored(
     assert result["complete"]["auc"]["value"] == (0.5 if "band" in changes else None)
     assert result["at_peak"] is None
     assert "nan" not in re.sub(r'src="[^"]*"', "", page)
+
+
+def test_classes_under_other_names_are_refused_until_renamed(folder, tmp_path):
+    arguments = write_table(tmp_path / "c.parquet", **{"class": "Ia"}), "--model", folder / "plain"
+    with pytest.raises(BrokerError, match="--rename Ia=SNIa"):
+        evaluate(tmp_path / "report.html", *arguments)
+    results, _ = evaluate(tmp_path / "report.html", *arguments, "--rename", "Ia=SNIa")
+    assert results["models"][0]["confusion"]["true"] == ["SNIa"]
 
 
 @pytest.mark.parametrize(

@@ -6,28 +6,29 @@ from dataclasses import replace
 import numpy as np
 
 from broker.curves.curve import Floats
+from broker.inference.posterior import most_samples
 from broker.inference.uncertainty import summarise
 from broker.training.evaluation import scores
 from broker.training.evaluation.quality import Result
 from broker.training.evaluation.trial import Trial
 
 COUNTS = (5, 10, 20, 50)
-REFERENCE_DRAWS = 1000
 REFERENCE_CURVES = 1000
 
 
 def by_draw_count(trial: Trial) -> list[Result]:
     """A plain network has one draw, and so no sampling error."""
-    if trial.model.spec.posterior.kind == "plain":
+    if trial.spec.posterior.kind == "plain":
         return [_timed(trial)]
     chosen = trial.counted.copy()
     chosen[chosen] = trial.complete.classified
     chosen &= chosen.cumsum() <= REFERENCE_CURVES
-    model = replace(trial, samples=REFERENCE_DRAWS).model
+    model = replace(trial, samples=most_samples(trial.spec.shapes)).model
     reference = model.sample(trial.curves.take(chosen), trial.redshift(chosen))
     return [
         _timed(replace(trial, samples=count)) | sampling_errors(reference, count, trial.column)
         for count in COUNTS
+        if count <= model.samples
     ]
 
 
@@ -44,6 +45,7 @@ def sampling_errors(reference: Floats, count: int, column: int) -> Result:
     flipped = (few.probability[:, column] > scores.THRESHOLD) != (probability > scores.THRESHOLD)
     spread = std > 0
     return {
+        "reference_draws": draws,
         "probability_rms_error": _rms(few.probability[:, column] - probability),
         "std_rms_error": _rms(few.std[:, column] - std),
         "std_relative_error": scores.mean(np.abs(few.std[spread, column] / std[spread] - 1)),

@@ -20,13 +20,24 @@ def run_studies(trials: Sequence[Trial], elsewhere: Dataset | None = None) -> li
 
     `elsewhere` holds curves of another survey than the models were trained for.
     """
-    if not trials[0].counted.any():
-        raise InputError(f"the {trials[0].protocol} protocol leaves no object to score")
+    for trial in trials:
+        _check(trial)
     groups = _by_recipe(trials)
     shown = track(groups, "evaluating", console=Console(stderr=True), transient=True)
     results = [_study(seeds, elsewhere) for seeds in shown]
     # The round trip leaves lists and plain numbers, and None for NaN.
     return list(orjson.loads(orjson.dumps(results, option=orjson.OPT_SERIALIZE_NUMPY)))
+
+
+def _check(trial: Trial) -> None:
+    if not trial.counted.any():
+        raise InputError(f"the {trial.protocol} protocol leaves no object to score")
+    if not np.isin(trial.data.classes, trial.spec.classes).any():
+        found = np.unique(trial.data.classes)[:20]
+        raise InputError(
+            f"none of the data's classes ({', '.join(found)}) is one of {trial.spec.name}'s: "
+            f"match them, as in --rename {found[0]}={trial.target}"
+        )
 
 
 def _study(seeds: Sequence[Trial], elsewhere: Dataset | None) -> Result:

@@ -1,6 +1,7 @@
 """One model facing one labelled set: what every study starts from."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -95,3 +96,11 @@ def held_out(data: Dataset) -> Dataset:
     if not (data.folds == 0).any():
         raise InputError("no object is in fold 0, the test fold: choose another with --fold")
     return data.take(data.folds == 0)
+
+
+def renamed(data: Dataset, pairs: Sequence[str]) -> Dataset:
+    """The data with its classes renamed by pairs such as `Ia=SNIa`."""
+    names = {old.strip(): new.strip() for old, _, new in (pair.partition("=") for pair in pairs)}
+    if not all(names.values()):
+        raise InputError("--rename takes the data's class and the model's, as in Ia=SNIa")
+    return replace(data, classes=np.array([names.get(name, name) for name in data.classes]))
