@@ -1,6 +1,5 @@
 """The `bnn-broker` command. Commands import what they need when called, so `--help` is quick."""
 
-import atexit
 import gc
 import sys
 
@@ -26,30 +25,14 @@ app = typer.Typer(
     # Rich's tracebacks can print local variables, and those can hold credentials.
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _group() -> None:
-    pass
-
-
-app.command()(simulate)
-app.command()(demo)
-app.command()(run)
-app.command()(classify)
-app.command()(subscribe)
-app.command()(replay)
-app.command()(backup)
-app.command()(train)
-app.command()(evaluate)
-app.command()(import_supernnova)
-app.command()(bench)
+for command in (demo, run, classify, subscribe, replay, backup):
+    app.command(rich_help_panel="Running")(command)
+for command in (simulate, train, evaluate, import_supernnova, bench):
+    app.command(rich_help_panel="Models and measurements")(command)
 
 
 def main() -> None:
-    # Walking Numba's many objects, again and again and once more at exit, costs half a second.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(100_000)  # or it walks Numba's many objects again and again
     try:
         app()
     except BrokerError as error:

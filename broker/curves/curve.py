@@ -13,6 +13,7 @@ BANDS = ("u", "g", "r", "i", "z", "y")
 
 NJY_ZERO_POINT = 31.4
 JD_OF_MJD_ZERO = 2_400_000.5
+LIMIT_SIGMAS = 5
 
 POINT = np.dtype(
     [("mjd", "<f8"), ("flux_njy", "<f4"), ("flux_err_njy", "<f4"), ("band", "u1"), ("kind", "u1")]
@@ -91,6 +92,11 @@ def njy_from_magnitude(magnitude: Floats | float) -> Floats:
 
 def njy_error_from_magnitude(magnitude: Floats, magnitude_err: Floats) -> Floats:
     return np.asarray(njy_from_magnitude(magnitude) * magnitude_err * 0.4 * np.log(10.0))
+
+
+def njy_noise_from_limit(limit_magnitude: Floats) -> Floats:
+    """The one-sigma noise of an image, whose limit surveys quote at five sigma."""
+    return njy_from_magnitude(limit_magnitude) / LIMIT_SIGMAS
 
 
 def magnitude_from_njy(flux_njy: Floats) -> Floats:

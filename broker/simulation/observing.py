@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from broker.curves.curve import (
+from broker.curves.curve import njy_noise_from_limit, (
     BANDS,
     POINT,
     Curves,
@@ -60,7 +60,7 @@ def schedule(random: Generator, survey: Survey, cadence: Cadence, peak_mjd: Floa
         + (0.17 - random.exponential(0.25, len(night)))[visit]  # the night's seeing and haze
         + random.normal(0, 0.15, len(mjd))
     )
-    return Exposures(owners, mjd, band, njy_from_magnitude(depth) / 5)
+    return Exposures(owners, mjd, band, njy_noise_from_limit(depth))
 
 
 def measure(

@@ -15,6 +15,7 @@ from broker.curves.curve import (
     Points,
     njy_error_from_magnitude,
     njy_from_magnitude,
+    njy_noise_from_limit,
 )
 
 _NUMBERS = (
@@ -72,7 +73,7 @@ def _points(rows: Rows) -> Points:
     forced_njy = np.where(clean & (counts != _MISSING_COUNTS), counts * njy_per_count, np.nan)
     forced_err_njy = rows.number("forcediffimfluxunc") * njy_per_count
 
-    noise_njy = njy_from_magnitude(_within(rows.number("diffmaglim"), 1, 40)) / 5
+    noise_njy = njy_noise_from_limit(_within(rows.number("diffmaglim"), 1, 40))
 
     points = np.empty(len(magnitude), POINT)
     points["mjd"] = rows.number("jd") - JD_OF_MJD_ZERO

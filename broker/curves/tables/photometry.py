@@ -11,13 +11,13 @@ from broker.curves.curve import (
     Points,
     njy_error_from_magnitude,
     njy_from_magnitude,
+    njy_noise_from_limit,
 )
 from broker.curves.tables.cells import Cells, Doubles
 from broker.errors import InputError
 
 LAST_MJD = 100_000
 LARGEST_ZERO_POINT = 60
-LIMIT_SIGMAS = 5
 
 
 def read_points(cells: Cells, zp: float | None) -> Points:
@@ -35,7 +35,7 @@ def read_points(cells: Cells, zp: float | None) -> Points:
     detected = cells.flags("is_detection")
     kind = np.where(detected == 0, Kind.FORCED, Kind.DETECTION)
     if "limit_mag" in cells:
-        noise = njy_from_magnitude(_magnitudes(cells, "limit_mag")) / LIMIT_SIGMAS
+        noise = njy_noise_from_limit(_magnitudes(cells, "limit_mag"))
         limit = np.isnan(flux) & ~np.isnan(noise) & (detected != 1)
         flux[limit], error[limit], kind[limit] = 0.0, noise[limit], Kind.LIMIT
 
