@@ -58,7 +58,7 @@ def _torch(network: NetworkSpec, draw: Tensors) -> Runner:
     lstm = torch.nn.LSTM(
         network.inputs, network.hidden, network.layers, bidirectional=network.bidirectional
     )
-    state = {}
+    state: dict[str, torch.Tensor] = {}
     for layer in range(network.layers):
         for direction, suffix in zip(network.directions, ("", "_reverse"), strict=False):
             ours = {

@@ -128,6 +128,6 @@ def _aligned(*shape: int) -> Array:
 
 
 def _softmax(logits: Array) -> Array:
-    """Over the first axis."""
+    """Over the first axis. NumPy's own sum would add in an order that depends on the shape."""
     odds = np.exp(logits - logits.max(axis=0))
-    return np.divide(odds, sum(odds), dtype=np.float32)
+    return np.asarray(odds / sum(odds))

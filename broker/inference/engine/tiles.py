@@ -38,6 +38,11 @@ _TILE = _TileType("Tile")
 register_model(_TileType)(lambda manager, tile: models.PrimitiveModel(manager, tile, _ROWS))
 
 
+def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Tile]:
+    """Callers leave out the definition's first argument, which is Numba's typing context."""
+    return intrinsic(definition)
+
+
 def _splat(builder: Any, scalar: Any) -> Any:
     first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, _INTEGERS(None))
@@ -102,7 +107,7 @@ _elementwise(round, _round, arity=1)
 _elementwise(power_of_two, _power_of_two, arity=1)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, step: Any, unit: Any) -> Any:
     """`array[step, :, unit:unit + LANES]`."""
 
@@ -114,7 +119,7 @@ def load(_: Any, array: Any, step: Any, unit: Any) -> Any:
     return _TILE(array, types.intp, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, step: Any, unit: Any, tile: Any) -> Any:
     """`array[step, :, unit:unit + LANES] = tile`."""
 
@@ -125,7 +130,7 @@ def store(_: Any, array: Any, step: Any, unit: Any, tile: Any) -> Any:
     return types.void(array, types.intp, types.intp, tile), generate
 
 
-@intrinsic
+@_intrinsic
 def column(_: Any, array: Any, step: Any, unit: Any) -> Any:
     """`array[step, :, unit]`, repeated in every lane."""
 
@@ -137,7 +142,7 @@ def column(_: Any, array: Any, step: Any, unit: Any) -> Any:
     return _TILE(array, types.intp, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def vector(_: Any, array: Any, index: Any) -> Any:
     """`array.reshape(-1, LANES)[index]`, repeated in every row."""
 
