@@ -72,10 +72,17 @@ def engine(job: Job) -> Iterator[Rate]:
 
 def stages(job: Job) -> Iterator[Rate]:
     """Packets to messages, step by step, without Kafka."""
+    read = (
+        {"of_packets": sum(1 for _ in job.workload.packets(job.alerts))}
+        if job.workload.path
+        else {}
+    )
     for samples in job.samples:
         for step, timing in time_steps(job.at(samples), job.workload, job.alerts).items():
             if step == "all" or samples == job.settings.samples:
-                yield rate_of("stages", job.workload.name, step, samples, timing)
+                yield rate_of(
+                    "stages", job.workload.name, step, samples, timing, peer=False, **read
+                )
 
 
 def workers(job: Job) -> Iterator[Rate]:

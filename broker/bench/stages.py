@@ -34,9 +34,11 @@ def scratch_state(settings: Settings) -> Iterator[Settings]:
         yield settings.model_copy(update={"state": Path(folder), "store": StoreSettings()})
 
 
-def warm_up_packets(workload: Workload) -> Iterator[Packet]:
+def warm_up_packets(workload: Workload, worker: int = 0) -> Iterator[Packet]:
     """Of objects that no timed alert shares."""
-    return Workload(workload.survey, workload.survey).packets(_WARM_UP_ALERTS, _WARM_UP_SEED)
+    return Workload(workload.survey, workload.survey).packets(
+        _WARM_UP_ALERTS, _WARM_UP_SEED - worker
+    )
 
 
 class BothStages:
@@ -53,6 +55,8 @@ class BothStages:
         self._router = Router(settings, self._survey, dict.fromkeys(topics, 1))
         self._partition, self._offset = number, 0
         self._spent: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        self.run(warm_up_packets(workload, number))
+        self._decoder.decode(workload.packets(_WARM_UP_ALERTS))  # to read its schemas
 
     def run(self, packets: Iterable[Packet]) -> dict[str, Timing]:
         """The time of each step, and under "all" of them together."""
@@ -90,9 +94,7 @@ class BothStages:
 
 def time_steps(settings: Settings, workload: Workload, alerts: int) -> dict[str, Timing]:
     with scratch_state(settings) as own, Store.open(own) as store:
-        stages = BothStages(own, workload, store)
-        stages.run(warm_up_packets(workload))
-        return stages.run(workload.packets(alerts))
+        return BothStages(own, workload, store).run(workload.packets(alerts))
 
 
 def time_workers(settings: Settings, workload: Workload, alerts: int, workers: int) -> Timing:
@@ -114,7 +116,6 @@ def _worker(
 ) -> Timing:
     with Store.open(settings) as store:
         stages = BothStages(settings, workload, store, number)
-        stages.run(workload.packets(_WARM_UP_ALERTS, _WARM_UP_SEED - number))
         packets = list(workload.packets(alerts, seed=number))
         start.wait()
         return stages.run(packets)["all"]
