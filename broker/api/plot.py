@@ -6,7 +6,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from broker.curves.curve import BANDS, Kind, Points
+from broker.curves.curve import BANDS, LIMIT_SIGMAS, Kind, Points
 
 if TYPE_CHECKING:
     from broker.api.history import History
@@ -38,7 +38,13 @@ def _light_curve(axes: Axes, points: Points) -> None:
         if len(measured):
             flux, error = measured["flux_njy"] / 1000, measured["flux_err_njy"] / 1000
             axes.errorbar(measured["mjd"], flux, error, fmt=marker, ms=4, color=colour, label=band)
-        axes.plot(limits["mjd"], 5 * limits["flux_err_njy"] / 1000, "v", color=colour, alpha=0.3)
+        axes.plot(
+            limits["mjd"],
+            LIMIT_SIGMAS * limits["flux_err_njy"] / 1000,
+            "v",
+            color=colour,
+            alpha=0.3,
+        )
     if (points["kind"] == Kind.LIMIT).any():
         axes.plot([], [], "v", color="0.7", label="5-sigma limit")
     axes.axhline(0, color="0.8", linewidth=1, zorder=0)

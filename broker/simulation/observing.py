@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from broker.curves.curve import njy_noise_from_limit, (
+from broker.curves.curve import (
     BANDS,
     POINT,
     Curves,
     Floats,
     Indices,
     Kind,
-    njy_from_magnitude,
+    njy_noise_from_limit,
     offsets_of,
 )
 from broker.simulation.surveys import Cadence, Survey

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from broker.curves.curve import (
+    JD_OF_MJD_ZERO,
+    LIMIT_SIGMAS,
     Curves,
     Indices,
     Kind,
@@ -32,7 +34,6 @@ _FORCED_FIELDS = _FIELDS["fp_hists"][1]["items"]["fields"]
 
 _FIRST_ID = 4_000_000_000_000_000_000
 _ZERO_POINT = 26.2
-_JD_LESS_MJD = 2_400_000.5
 # Sizes in real packets, whose schema documents every field.
 _HEADER_BYTES, _CUTOUT_BYTES = 25_600, 13_400
 
@@ -106,7 +107,7 @@ def encode(alerts: Sightings, cutouts: bool) -> list[bytes]:
 
 def _exposure_columns(points: Points) -> dict[str, NDArray[Any]]:
     return {
-        "jd": points["mjd"] + _JD_LESS_MJD,
+        "jd": points["mjd"] + JD_OF_MJD_ZERO,
         "fid": points["band"],
         "pid": (points["mjd"] - 57_754) * 1e9,
     }
@@ -130,7 +131,8 @@ def _earlier(histories: Curves) -> list[bytes]:
     rows = np.empty(len(detected), object)
     rows[detected] = _detection(**_detection_columns(histories.points.compress(detected)))
     rows[~detected] = _limit(
-        **_exposure_columns(missed), diffmaglim=magnitude_from_njy(5 * missed["flux_err_njy"])
+        **_exposure_columns(missed),
+        diffmaglim=magnitude_from_njy(LIMIT_SIGMAS * missed["flux_err_njy"]),
     )
     return arrays(rows, histories.offsets)
 
