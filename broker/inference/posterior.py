@@ -170,6 +170,7 @@ def most_samples(shapes: Shapes) -> int:
 
 def draw_weights(spec: "ModelSpec", tensors: Tensors, samples: int) -> Tensors:
     """The ensemble that the engine runs, with the calibration folded into each head."""
-    if not 1 <= samples <= (most := most_samples(spec.shapes)):
+    most = most_samples(spec.shapes)
+    if not 1 <= samples <= most:
         raise ConfigError(f"samples must be from 1 to {most} for {spec.name}, not {samples}")
     return spec.calibration.fold(spec.posterior.draws(spec.shapes, tensors, spec.seed, samples))
