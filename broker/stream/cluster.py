@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -136,12 +135,6 @@ class Cluster:
         reply = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT_S)[group]
         described = _tolerating(reply, KafkaError.GROUP_ID_NOT_FOUND)
         return {member.client_id for member in described.members} if described else set()
-
-    def committed(self, group: str) -> dict[Partition, int]:
-        request = [ConsumerGroupTopicPartitions(group)]
-        reply = self._admin.list_consumer_group_offsets(request, request_timeout=TIMEOUT_S)[group]
-        offsets = reply.result().topic_partitions or ()
-        return {(each.topic, each.partition): each.offset for each in offsets if each.offset >= 0}
 
     def spans(self, partitions: Iterable[Partition]) -> dict[Partition, Span]:
         partitions = list(partitions)

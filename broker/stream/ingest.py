@@ -62,7 +62,7 @@ class Ingest(Stage):
         while True:
             # Again, since one lost commit at the end of a night would hold up the next for ever.
             reader.commit(reader.done)
-            topics, waiting = topics_to_read(cluster, pattern, self._group, self._source.start)
+            topics, waiting = topics_to_read(cluster, reader, pattern, self._source.start)
             if topics != subscribed:
                 log.info("reading", topics=",".join(topics) or f"none yet that match {pattern}")
                 reader.subscribe(topics)

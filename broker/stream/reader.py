@@ -85,13 +85,18 @@ class Reader:
         if offsets:
             self._consumer.commit(offsets=as_request(offsets), asynchronous=True)
 
-    def _assigned(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
-        membership = consumer.consumer_group_metadata()
-        committed: dict[Partition, int | None] = {}
-        for each in consumer.committed(assigned, _COMMITTED_TIMEOUT_S) if assigned else ():
+    def committed(self, partitions: list[Partition]) -> dict[Partition, int | None]:
+        """The group's offsets, in any partitions."""
+        asked, offsets = [TopicPartition(*at) for at in partitions], {}
+        for each in self._consumer.committed(asked, _COMMITTED_TIMEOUT_S) if asked else ():
             if each.error:
                 raise KafkaException(each.error)
-            committed[each.topic, each.partition] = each.offset if each.offset >= 0 else None
+            offsets[each.topic, each.partition] = each.offset if each.offset >= 0 else None
+        return offsets
+
+    def _assigned(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        membership = consumer.consumer_group_metadata()
+        committed = self.committed([(each.topic, each.partition) for each in assigned])
         starts, spans = self._starts(committed), self._cluster.spans(committed)
         self._next, self.done = {}, {}
         for at, (low, high) in spans.items():

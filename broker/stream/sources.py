@@ -6,6 +6,7 @@ from datetime import date
 
 from broker.config.kafka import SurveyName, SurveySettings
 from broker.stream.cluster import TIMEOUT_S, Cluster
+from broker.stream.reader import Reader
 
 _NIGHT = re.compile(r"(?<!\d)20\d{6}(?!\d)")
 
@@ -31,7 +32,7 @@ def night_in(topic: str) -> str | None:
 
 
 def topics_to_read(
-    cluster: Cluster, pattern: str, group: str, start: date | None
+    cluster: Cluster, reader: Reader, pattern: str, start: date | None
 ) -> tuple[list[str], bool]:
     """The topics, and whether later nights are waiting their turn.
 
@@ -50,9 +51,11 @@ def topics_to_read(
         for number, partition in topic.partitions.items()
         if night_in(name) and partition.leader >= 0
     ]
-    done = cluster.committed(group) if nightly else {}
+    done = reader.committed(nightly)
     unread = {
-        at[0] for at, (low, high) in cluster.spans(nightly).items() if done.get(at, low) < high
+        at[0]
+        for at, (low, high) in cluster.spans(nightly).items()
+        if (low if (offset := done[at]) is None else offset) < high
     }
     nights = {name: night_in(name) for name, _ in nightly}
     chosen = _in_turn(nights, unread) | {name for name in topics if not night_in(name)}

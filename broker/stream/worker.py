@@ -77,6 +77,8 @@ class Worker:
                 log.warning("starting over", cause=str(error))
                 RETRIES.labels(self._job.survey, self._job.role).inc()
                 self._pulse.beat(str(error))
+            # Ends the old clients, whose abandoned requests can crash librdkafka a minute later.
+            gc.collect()
             # Two workers that collided should not do so again.
             self._wait(retry_s * random.uniform(0.5, 1))
             retry_s = min(2 * retry_s, _LONGEST_RETRY_S)

@@ -11,11 +11,10 @@ import psycopg
 from confluent_kafka import KafkaException
 
 from broker.curves.store import Store, sqlite_path
-from broker.errors import TransientError
 from broker.stream.cluster import Cluster
 from broker.stream.supervisor import Supervisor
 from tests.faults.night_feed import NightFeed
-from tests.support.streams import stream_settings, wait_for
+from tests.support.streams import committed, stream_settings, wait_for
 
 
 class Chaos:
@@ -48,8 +47,7 @@ class Chaos:
                 wait_for(lambda: not self._host.unready(), self._host, 300)
                 fault(self, self.feed.left // (len(faults) - done + 1))
             self.feed.pour(self.feed.left)
-            self._await_ingest()
-            self._await(self._ours, self._classify, self._photometry)
+            self._await_both_stages()
 
     def kill_ingest(self, share):
         self.feed.pour(share)
@@ -68,8 +66,7 @@ class Chaos:
     def freeze_classify_through_a_rebalance(self, share):
         frozen = self._freeze_between_commits()
         self.feed.pour(share)
-        self._await_ingest()
-        self._await(self._ours, self._classify, self._photometry)
+        self._await_both_stages()
         os.kill(frozen, signal.SIGCONT)
         time.sleep(1)
 
@@ -129,13 +126,9 @@ class Chaos:
         with Store.open(self.settings) as store:
 
             def ahead():
-                merged, done = (
-                    store.next_offsets(topic_id, "merged"),
-                    self._ours.committed(self._classify),
-                )
-                return {
-                    at for at in merged.items() if at[1] > done.get((self._photometry, at[0]), 0)
-                }
+                merged = store.next_offsets(topic_id, "merged")
+                done = committed(self._kafka, self._classify, self._photometry)
+                return {(number, end) for number, end in merged.items() if end > done[number]}
 
             while True:
                 assert self.feed.left, "the alerts ran out before a worker was caught"
@@ -154,17 +147,20 @@ class Chaos:
                 os.kill(pid, signal.SIGCONT)
 
     def _await_ingest(self):
-        self._await(self._theirs, self._ingest, self._source)
+        self._await(self._survey_kafka, self._theirs, self._ingest, self._source)
 
-    def _await(self, cluster, group, topic):
+    def _await_both_stages(self):
+        self._await_ingest()
+        self._await(self._kafka, self._ours, self._classify, self._photometry)
+
+    def _await(self, kafka, cluster, group, topic):
         def finished():
-            with suppress(KafkaException, TransientError):
-                numbers = cluster.metadata().topics[topic].partitions
-                spans, done = (
-                    cluster.spans((topic, each) for each in numbers),
-                    cluster.committed(group),
+            with suppress(KafkaException):
+                done = committed(kafka, group, topic)
+                spans = cluster.spans((topic, number) for number in done)
+                return done and all(
+                    done[number] == span.high for (_, number), span in spans.items()
                 )
-                return spans and all(done.get(at, 0) == span.high for at, span in spans.items())
 
         wait_for(finished, self._host, 600)
 

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from broker.stream.logs import configure_logs
 from tests.faults.audit import audit
 from tests.faults.chaos import Chaos
 from tests.support.kafka import Kafka
@@ -37,6 +38,7 @@ def main():
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     options, started = parser.parse_args(), time.monotonic()
+    configure_logs(logging.WARNING)
     faults = plan(options.kills, options.seed)
     with (
         TemporaryDirectory() as folder,

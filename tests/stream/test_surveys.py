@@ -15,11 +15,10 @@ from confluent_kafka.admin import (
 
 from broker.errors import ConfigError
 from broker.stream import photometry
-from broker.stream.cluster import Cluster
 from broker.stream.supervisor import Supervisor
 from tests.support.kafka import PASSWORD, USER
 from tests.support.packets import ztf_packet
-from tests.support.streams import feed, metric, read_topic, stream_settings, wait_for
+from tests.support.streams import committed, feed, metric, read_topic, stream_settings, wait_for
 
 
 def packets(*ids):
@@ -146,7 +145,7 @@ def test_alerts_that_expired_unread_are_counted_once(kafka, survey_kafka, tmp_pa
             partitions=1,
         )
     assert ingest(settings, 2) == 3
-    assert Cluster.of_survey(settings, "ztf").committed(group)[topic, 0] == 4
+    assert committed(survey_kafka, group, topic) == {0: 4}
 
 
 def test_a_flood_of_rejections_halts_ingest_short_of_the_rest(kafka, survey_kafka, tmp_path):
@@ -156,5 +155,5 @@ def test_a_flood_of_rejections_halts_ingest_short_of_the_rest(kafka, survey_kafk
     with Supervisor(settings, ["ingest"]) as supervisor:
         wait_for(lambda: "halted" in str(supervisor.unready()), supervisor)
         assert supervisor.unhealthy() == []
-    done = Cluster.of_survey(settings, "ztf").committed(f"{settings.name}.ztf.ingest")
-    assert done[topic, 0] <= len(ingested_ids(kafka, settings)) <= 500
+    done = committed(survey_kafka, f"{settings.name}.ztf.ingest", topic)
+    assert done[0] <= len(ingested_ids(kafka, settings)) <= 500

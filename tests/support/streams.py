@@ -63,6 +63,20 @@ def feed(kafka, topic, payloads, partitions=3, **message):
     assert not any(errors)
 
 
+@cache
+def _observer(kafka, group):
+    options = {"group.id": group, "isolation.level": "read_uncommitted", "log_level": 0}
+    return Consumer({"bootstrap.servers": kafka.bootstrap, "enable.auto.commit": False, **options})
+
+
+def committed(kafka, group, topic):
+    """By partition, with 0 where there is none. It does not wait for open transactions."""
+    observer = _observer(kafka, group)
+    partitions = observer.list_topics(topic, 10).topics[topic].partitions
+    offsets = observer.committed([TopicPartition(topic, number) for number in partitions], 10)
+    return {each.partition: max(each.offset, 0) for each in offsets}
+
+
 def read_topic(kafka, topic):
     """Every committed message that the topic holds now."""
     config = {"group.id": "unused", "enable.auto.commit": False, "enable.partition.eof": True}
