@@ -1,4 +1,4 @@
-"""The LSTM itself, on a tile of curves at a time. `ensemble` lays out the arrays."""
+"""The LSTM itself, on a tile of curves at a time. `layout` lays out the arrays."""
 
 from typing import NamedTuple
 
