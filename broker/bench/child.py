@@ -23,10 +23,8 @@ def started(
     variables: Mapping[str, str] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run `module:function` until it returns or the block ends."""
-    command, environment = (
-        [python, "-m", __name__],
-        {**os.environ, **ONE_THREAD, **(variables or {})},
-    )
+    command = [python, "-P", "-m", __name__]
+    environment = {**os.environ, **ONE_THREAD, **(variables or {})}
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as process:
         try:

@@ -10,7 +10,8 @@ from broker.bench.results import Rate, Report
 def write_plot(report: Report, path: Path) -> None:
     """A panel for each part and workload. The peers are crosses."""
     panels: dict[str, dict[str, list[Rate]]] = {}
-    for rate in report.rates:
+    by_draws = [rate for rate in report.rates if rate.section in ("curves", "stages", "kafka")]
+    for rate in by_draws or report.rates:
         lines = panels.setdefault(f"{rate.section}: {rate.workload}", {})
         lines.setdefault(rate.subject, []).append(rate)
     columns = min(len(panels), 3)
@@ -26,6 +27,7 @@ def write_plot(report: Report, path: Path) -> None:
         axes.set_xticks([], minor=True)
         axes.set(xlabel="draws", ylabel="classified per CPU second")
         axes.set_title(title, parse_math=False)
+        axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.grid(alpha=0.3, which="both")
-        axes.legend(fontsize="small")
+        axes.legend(fontsize="x-small")
     figure.savefig(path)

@@ -53,7 +53,9 @@ class Workload:
             return most
         batches = Decoder(settings, self.survey).decode(self.packets(most)).batches
         sound = [it.triggers["alert_id"][[not each for each in it.rejections]] for it in batches]
-        return len(set().union(*sound))
+        if not (alert_ids := set().union(*sound)):
+            raise InputError(f"no packet of {self.name} is public, so none would be published.")
+        return len(alert_ids)
 
     def curves(self, settings: Settings, alerts: int, count: int) -> Curves:
         """So many of the curves that the broker classifies in these alerts, repeated if too few."""

@@ -37,7 +37,7 @@ def bench(
     kafka_pid: Annotated[
         list[int] | None, Option(help="Show this Kafka server's CPU time apart. Repeatable.")
     ] = None,
-    alerts: Annotated[int, Option(min=10, max=50_000, help="Alerts in memory.")] = 10_000,
+    alerts: Annotated[int, Option(min=10, max=20_000, help="Alerts in memory.")] = 10_000,
     burst: Annotated[int, Option(min=10, max=200_000, help="Alerts through Kafka.")] = 40_000,
     seconds: Annotated[float, Option(min=0, max=10, help="For each repeated timing.")] = 2.0,
     json: Annotated[Path | None, Option(dir_okay=False, help="Write the figures here.")] = None,
