@@ -51,6 +51,7 @@ services:
   ztf-feeder: &feeder
     <<: *ours
     command: replay --survey ztf --simulate 18000 --rate 10
+    restart: on-failure  # from its first alert, and the broker counts the repeats as duplicates
     environment:
       BROKER_KAFKA__BOOTSTRAP: kafka:19092
     healthcheck: {disable: true}

@@ -55,9 +55,9 @@ function tile(id, title, figure, notes, picture) {
 }
 
 function sparkline(values) {
-  const top = Math.max(1, ...values);
+  const top = Math.max(0, ...values);
   const end = Math.max(1, values.length - 1);
-  const line = values.map((value, index) => `${index},${1 - (0.95 * value) / top}`).join(" ");
+  const line = values.map((value, index) => `${index},${1 - (0.95 * value) / (top || 1)}`).join(" ");
   const graph = svg(
     "svg",
     { viewBox: `0 0 ${end} 1.03`, preserveAspectRatio: "none" },
