@@ -17,7 +17,7 @@ from broker.stream.worker import Job
 log = structlog.get_logger()
 
 _STARTING = "starting"
-_START_S = 180
+_START_S = 600
 """The first start on a machine compiles the kernels."""
 
 _FIRST_RESTART_S, _LONGEST_RESTART_S = 0.25, 30.0
@@ -58,6 +58,7 @@ class Slot:
             if self._pulse.silent_s > (_START_S if self.cause == _STARTING else self._stuck_s):
                 log.error("killing a stuck worker", worker=self.name)
                 process.kill()
+                self._pulse.beat("stuck, and killed")
             elif self.cause is None and now - self._started > _RECOVERED_S:
                 self._failures = 0
             return None
