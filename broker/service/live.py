@@ -1,6 +1,7 @@
 """Rates and percentiles over the last minute, from the differences of the workers' counters."""
 
 import math
+import struct
 import time
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
@@ -85,7 +86,10 @@ class Meter:
     async def run(self) -> NoReturn:
         while True:
             await anyio.sleep(PERIOD_S)
-            now = self._read()
+            try:
+                now = self._read()
+            except (OSError, struct.error):  # a worker's file was being made or removed
+                continue
             self._trend.append(
                 Moment(time=time.time(), stages=self._stages(self._readings[-1], now))
             )

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import anyio
 import pytest
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -66,3 +68,13 @@ def test_a_burst_leaves_the_window_and_stays_in_the_trend(registry, monkeypatch)
     assert list(now.stages) == ["ingest"]
     assert now.stages["ingest"].per_second == 0
     assert [moment.stages["ingest"].per_second > 0 for moment in now.trend[:2]] == [True, False]
+
+
+def test_a_reading_that_fails_is_passed_over(registry, monkeypatch):
+    monkeypatch.setattr(live, "PERIOD_S", 0.001)
+    meter = Meter(registry, ["ingest"])
+    monkeypatch.setattr(registry, "collect", Mock(side_effect=[FileNotFoundError, [], EOFError]))
+    with pytest.raises(EOFError):
+        anyio.run(meter.run)
+    monkeypatch.undo()
+    assert len(meter.live().trend) == 1
