@@ -22,6 +22,7 @@ LIMIT = int(Kind.LIMIT)
 class Window(NamedTuple):
     days: float
     lead_days: float
+    lead_points: int
     trail_days: float
 
 
@@ -83,7 +84,8 @@ def _window(points: Points, window: Window) -> Points:
     first = 0
     while mjd[last] - mjd[first] > window.days or _snr(points[first]) < threshold:
         first += 1
-    start = np.searchsorted(mjd, max(mjd[first] - window.lead_days, mjd[last] - window.days))
+    lead = min(np.searchsorted(mjd, mjd[first] - window.lead_days), first - window.lead_points)
+    start = max(lead, np.searchsorted(mjd, mjd[last] - window.days))
     return points[start : np.searchsorted(mjd, mjd[last] + window.trail_days, side="right")]
 
 

@@ -28,6 +28,8 @@ class NightlyFeatures(Spec):
     """How far back to read from the last significant point."""
     lead_days: Days = 30.0
     """How far to read before the first significant point in the window."""
+    lead_points: int = Field(0, ge=0, le=10_000)
+    """Reach further back for this many points, as to the end of the season before."""
     trail_days: Days = 60.0
     """How far to read after the last significant point."""
     max_steps: int = Field(64, ge=1)
@@ -50,7 +52,7 @@ class NightlyFeatures(Spec):
 
     def steps(self, curves: Curves, redshift: Floats | None = None) -> Steps:
         columns = np.array([self.bands.index(b) if b in self.bands else -1 for b in BANDS])
-        window = Window(self.window_days, self.lead_days, self.trail_days)
+        window = Window(self.window_days, self.lead_days, self.lead_points, self.trail_days)
         epochs = pool(curves.points, curves.offsets, columns, self.min_snr, window)
         values, mjd, lengths = describe(epochs, self.width), epochs.mjd, np.diff(epochs.offsets)
         if self.days_observed:

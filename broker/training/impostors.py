@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from broker.curves.curve import Curves, Floats
+from broker.inference.epochs import NIGHT_DAYS
 from broker.training.evaluation.distortions import DISTORTIONS
 
 
@@ -34,8 +35,16 @@ def _flat(curves: Curves, random: Generator) -> Curves:
     return _with_flux(curves, random.normal(level, points["flux_err_njy"]))
 
 
+def _one_night(curves: Curves, random: Generator) -> Curves:
+    """One night alone has no shape, and on a real stream it is most often a star."""
+    mjd, owners = curves.points["mjd"], curves.owners
+    chosen = curves.offsets[:-1] + random.integers(curves.lengths.clip(1))
+    return curves.where(np.abs(mjd - mjd[chosen[owners]]) < NIGHT_DAYS / 2)
+
+
 IMPOSTORS: dict[str, Callable[[Curves, Generator], Curves]] = DISTORTIONS | {
     "negative": _negative,
     "noise": _noise,
     "flat": _flat,
+    "one_night": _one_night,
 }

@@ -28,6 +28,9 @@ class Split:
 
 def read_splits(recipe: Recipe, folder: Path) -> dict[str, Split]:
     splits = {name: _split(recipe, source, folder) for name, source in recipe.sets.items()}
+    folds = {fold for split in splits.values() for fold in np.unique(split.scored.folds)}
+    if recipe.hold_out not in {None, *folds}:
+        raise ConfigError(f"no object is in fold {recipe.hold_out}, which `hold_out` names.")
     trained = {name for stage in recipe.stages for name in recipe.draws(stage)}
     for name in trained:
         if not len(splits[name].training):
