@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from broker.curves.curve import Curves, Floats, Indices, Mask
 from broker.curves.tables import read_table
+from broker.curves.tables.text import find_header
 from broker.errors import InputError
 
 NO_FOLD = -1
 
+_REQUIRED = ("object_id", "class")
+_ROLES = (*_REQUIRED, "redshift", "peak_mjd", "fold")
 _SNANA_COLUMNS = {
     "object_id": "SNID",
     "class": "SNTYPE",
@@ -39,8 +42,10 @@ class Dataset:
         """`objects` has a row for each curve. Only `object_id` and `class` must be among them."""
 
         def numbers(name: str) -> pl.Series:
-            absent = pl.Series([None] * len(objects))
-            return objects.get_column(name, default=absent).cast(pl.Float64)
+            column = objects.get_column(name, default=pl.Series([None] * len(objects)))
+            if column.dtype == pl.String:
+                column = column.str.strip_chars().replace("", None)
+            return column.cast(pl.Float64)
 
         return cls(
             objects["object_id"].to_numpy().astype(str),
@@ -118,12 +123,13 @@ def _read_objects(path: Path, columns: Mapping[str, str]) -> pl.DataFrame:
     elif name.endswith((".parquet", ".pq")):
         rows = pl.read_parquet(path, glob=False)
     else:
-        text = {columns.get(role, role): pl.String for role in ("object_id", "class")}
-        rows = pl.read_csv(path, schema_overrides=text, infer_schema_length=None, glob=False)
-    for wanted in {"object_id": "object_id", "class": "class", **columns}.values():
-        if wanted not in rows.columns:
-            found = ", ".join(repr(column[:60]) for column in rows.columns[:40])
-            raise InputError(f"{path} has no column {wanted!r}, only {found}.")
+        rows = _read_text(path, as_text={columns.get(role, role) for role in _REQUIRED})
+    # Read in any spelling: a test fold that was missed would be trained on.
+    spelt = {_role(column): column for column in rows.columns if _role(column) in _ROLES}
+    columns = {role: role for role in _REQUIRED} | spelt | dict(columns)
+    if missing := [column for column in columns.values() if column not in rows.columns]:
+        found = ", ".join(repr(column[:60]) for column in rows.columns[:40])
+        raise InputError(f"{path} has no column {missing[0]!r}, only {found}.")
     rows = rows.with_columns(**{role: pl.col(column) for role, column in columns.items()})
     rows = rows.with_columns(pl.col("object_id", "class").cast(pl.String).str.strip_chars())
     rows = rows.filter(pl.col("class") != "").unique(
@@ -132,6 +138,25 @@ def _read_objects(path: Path, columns: Mapping[str, str]) -> pl.DataFrame:
     if (twice := rows.filter(pl.col("object_id").is_duplicated())).height:
         raise InputError(f"{path} gives {twice['object_id'][0]} two classes: keep one.")
     return rows
+
+
+def _role(column: str) -> str:
+    return column.strip().lower().replace(" ", "_")
+
+
+def _read_text(path: Path, as_text: Collection[str]) -> pl.DataFrame:
+    header = find_header(path)
+    names = [name.strip() for name in header.names]
+    return pl.read_csv(
+        path,
+        separator=header.separator,
+        skip_lines=header.line - 1,
+        new_columns=names,
+        schema_overrides={name: pl.String for name in names if {name, _role(name)} & {*as_text}},
+        infer_schema_length=None,
+        null_values=["NA", "N/A"],
+        glob=False,
+    )
 
 
 def _read_head(path: Path) -> pl.DataFrame:

@@ -37,6 +37,21 @@ def test_each_labelled_object_gets_its_own_curve(folder, parquet):
     np.testing.assert_array_equal(data.redshift, [np.nan, 0.05])
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        OBJECTS.replace(",", ";"),
+        OBJECTS.replace(",", ", "),
+        OBJECTS.replace("object_id,class,fold", "Object ID,CLASS,Fold "),
+        "\ufeffMy supernovae\n" + OBJECTS.replace("\n", "\r\n"),
+    ],
+)
+def test_labels_as_people_save_them_keep_their_ids_and_folds(folder, saved):
+    (folder / "objects.csv").write_text(saved)
+    data = read_dataset(folder)
+    assert (data.object_ids.tolist(), data.folds.tolist()) == (["b", "007"], [0, 1])
+
+
 def test_objects_are_chosen_by_fold_or_by_a_condition(folder):
     assert read_dataset(folder, folds=[1]).object_ids.tolist() == ["007"]
     assert read_dataset(folder, where="bts and class != 'SNIa'").object_ids.tolist() == ["b"]
@@ -64,7 +79,7 @@ def test_snana_gives_types_redshifts_and_peaks(real_data):
         (OBJECTS.replace("0.05", "high"), {}, "cannot use the objects.*redshift"),
         (OBJECTS, {"where": "bright"}, "cannot use the objects.*bright"),
         (OBJECTS, {"folds": [4]}, "no object .* among those chosen"),
-        ("", {}, "cannot use the objects"),
+        ("", {}, "is empty"),
     ],
 )
 def test_unusable_labels_are_refused_with_the_cause(folder, objects, options, message):

@@ -21,7 +21,7 @@ HEAD_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
-class _Header:
+class Header:
     line: int
     separator: str
     names: list[str]
@@ -29,7 +29,7 @@ class _Header:
 
 
 def text_source(path: Path) -> Source:
-    header = _find_header(path)
+    header = find_header(path)
     columns = find_columns(header.names, str(path))
     return Source(
         str(path), columns, _chunks(path, header, columns), lambda row: _locate(path, header, row)
@@ -41,14 +41,14 @@ def _open(path: Path) -> TextIO:
     return opener(path, "rt", encoding="utf-8-sig", errors="replace")
 
 
-def _find_header(path: Path) -> _Header:
+def find_header(path: Path) -> Header:
     """The first line that names the columns, or a comment that does if no other line will."""
     with _open(path) as file:
         head = file.read(HEAD_CHARACTERS)
     if "\0" in head:
         raise InputError(f"{path} is not UTF-8 text: save it as CSV in UTF-8.")
     candidates = [
-        _Header(number, separator, _split(line.lstrip("#"), separator), line.startswith("#"))
+        Header(number, separator, _split(line.lstrip("#"), separator), line.startswith("#"))
         for number, line in enumerate(head.split("\n")[:500], 1)
         if line.strip()
         for separator in SEPARATORS
@@ -56,7 +56,7 @@ def _find_header(path: Path) -> _Header:
     if not candidates:
         raise InputError(f"{path} is empty.")
 
-    def likeness(header: _Header) -> tuple[int, bool, int]:
+    def likeness(header: Header) -> tuple[int, bool, int]:
         roles = count_roles(header.names)
         return min(roles, 3), not header.commented, roles
 
@@ -68,7 +68,7 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _chunks(path: Path, header: _Header, columns: Columns) -> Iterator[pl.DataFrame]:
+def _chunks(path: Path, header: Header, columns: Columns) -> Iterator[pl.DataFrame]:
     width, aligned = len(header.names), header.separator == " "
     with _open(path) as file:
         file.read(HEAD_CHARACTERS)
@@ -116,7 +116,7 @@ def _single_spaced(path: Path) -> bytes:
         return b"\n".join(re.sub(r"\s+", " ", line.strip()).encode() for line in file)
 
 
-def _locate(path: Path, header: _Header, row: int) -> str:
+def _locate(path: Path, header: Header, row: int) -> str:
     """Count lines again, since comments and quoted line breaks make them more than the rows."""
     with _open(path) as file:
         quoted = False
