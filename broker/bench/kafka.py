@@ -25,6 +25,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient
 
 from broker.alerts.decoder import Packet
+from broker.alerts.limits import MAX_PACKET_BYTES
 from broker.bench import child
 from broker.bench.results import Timing
 from broker.bench.stages import scratch_state, warm_up_packets
@@ -39,15 +40,17 @@ from broker.stream.clients import explained
 from broker.stream.cluster import TIMEOUT_S, Cluster
 from broker.stream.logs import configure_logs
 from broker.stream.supervisor import Supervisor
+from broker.stream.writer import Writer
 
 Subject = Callable[[Settings], AbstractContextManager[subprocess.Popen[bytes]]]
 """Starts what is to be timed, given settings with one survey, whose `topics` is a plain name."""
 
-_START_S, _SILENCE_S, _FILL_S = 300, 60, 900
-_FEEDER = {
+_START_S, _SILENCE_S = 300, 60
+_FILLER = {
     "compression.type": "none",
     "queue.buffering.max.kbytes": 2**18,
-    "message.max.bytes": 2**24,
+    "message.max.bytes": 2 * MAX_PACKET_BYTES,
+    "transaction.timeout.ms": 900_000,
 }
 
 
@@ -117,16 +120,17 @@ class Rig:
         """Each alert's delay, from when it was due until a subscriber has its result."""
         count = max(round(per_second * seconds), 1)
         alerts = list(simulated_nights(self.survey, count, classifiable_only=True))
-        producer = self.source.producer(**_FEEDER, **{"linger.ms": 5})
-        producer.list_topics(self.topic, TIMEOUT_S)
+        writer = Writer(self.source)
+        writer.producer.list_topics(self.topic, TIMEOUT_S)
         cpu_s, started = _cpu_s([self.process.pid]), time.perf_counter()
         due = started + np.arange(count) / per_second
         with ThreadPoolExecutor(1) as pool:
             watching = pool.submit(self.collect, count, _SILENCE_S)
             for alert, moment in zip(alerts, due, strict=True):
                 time.sleep(max(0.0, moment - time.perf_counter()))
-                self._send(producer, alert.payload)
-            producer.flush()
+                writer.producer.produce(self.topic, alert.payload)
+                writer.producer.poll(0)
+            writer.confirm()
             arrivals = watching.result()
         cpu_s, records = _cpu_s([self.process.pid]) - cpu_s, _records(arrivals)
         arrived = {it["alert_id"]: at for it, (at, _) in zip(records, arrivals, strict=True)}
@@ -135,12 +139,11 @@ class Rig:
 
     def fill(self, packets: Iterable[Packet]) -> Callable[[], int]:
         """Write the packets in a transaction, so that the call returned shows them all at once."""
-        config = {**_FEEDER, "transaction.timeout.ms": _FILL_S * 1000}
-        producer, count = self.source.producer(f"{self.topic}.feed", **config), 0
+        producer, count = self.source.producer(f"{self.topic}.feed", **_FILLER), 0
         producer.init_transactions(_SILENCE_S)
         producer.begin_transaction()
         for packet in packets:
-            self._send(producer, packet.payload)
+            _send(producer, self.topic, packet.payload)
             count += 1
         producer.flush()
 
@@ -149,13 +152,6 @@ class Rig:
             return count
 
         return release
-
-    def _send(self, producer: Producer, payload: bytes) -> None:
-        while True:
-            try:
-                return producer.produce(self.topic, payload)
-            except BufferError:
-                producer.poll(0.01)
 
     def collect(self, count: int, patience_s: float) -> list[Arrival]:
         """Wait for so many results. They are decoded later, to leave the cores to the subject."""
@@ -169,6 +165,14 @@ class Rig:
             if now - (arrivals[-1].moment if arrivals else started) > patience_s:
                 raise PermanentError(f"only {len(arrivals)} of {count} results came out of Kafka.")
         return arrivals
+
+
+def _send(producer: Producer, topic: str, payload: bytes) -> None:
+    while True:
+        try:
+            return producer.produce(topic, payload)
+        except BufferError:
+            producer.poll(0.01)
 
 
 def _records(arrivals: list[Arrival]) -> list[Record]:
