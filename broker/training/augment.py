@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from broker.curves.curve import BANDS, Curves, Floats, Kind, Mask
+from broker.curves.curve import BANDS, Curves, Floats, Kind, Mask, offsets_of
 from broker.inference.epochs import NIGHT_DAYS
 from broker.inference.network import Spec
 
@@ -15,6 +15,7 @@ Spread = Annotated[float, Field(ge=0, le=3)]
 
 _OUTLIER_SIGMAS = 4.0
 _LATEST_START = 0.4
+_EARLIEST_STRAY_DAYS = 300.0
 
 
 class Augmentation(Spec):
@@ -31,6 +32,8 @@ class Augmentation(Spec):
     """Spread of the logarithm of a factor by which the errors are misreported."""
     outliers: Share = 0.0
     """The share of forced points that are far off, as in a bad subtraction."""
+    strays: Share = 0.0
+    """The share of curves that gain a few faint, spurious detections in the year before them."""
     drop_nights: Share = 0.0
     """Lose up to this share of the nights."""
     drop_points: Share = 0.0
@@ -46,7 +49,12 @@ class Augmentation(Spec):
     """The share of curves that lose the sign of their flux, as a table of magnitudes does."""
 
     def __call__(self, curves: Curves, random: Generator) -> Curves:
-        return self._remeasured(curves.where(self._kept(curves, random)), random)
+        curves = self._remeasured(curves.where(self._kept(curves, random)), random)
+        if self.strays:
+            lot = random.random(len(curves))
+            for rarity in (1, 2, 4):
+                curves = _with_stray(curves, lot < self.strays / rarity, random)
+        return curves
 
     def _kept(self, curves: Curves, random: Generator) -> Mask:
         points, owners = curves.points, curves.owners
@@ -91,3 +99,15 @@ class Augmentation(Spec):
         points["flux_njy"] = np.where(unsigned, np.abs(flux), flux)
         points["flux_err_njy"] *= gain * np.sqrt(1 + added**2) * np.exp(normal(self.error_scale))
         return Curves(points, curves.offsets)
+
+
+def _with_stray(curves: Curves, chosen: Mask, random: Generator) -> Curves:
+    """Put a copy of each chosen curve's first point before it, holding noise of 3 sigma or more."""
+    chosen = chosen & (curves.lengths > 0)
+    starts = curves.offsets[:-1][chosen]
+    strays, count = curves.points[starts], len(starts)
+    strays["mjd"] -= np.exp(random.uniform(0, np.log(_EARLIEST_STRAY_DAYS), count))
+    strays["flux_err_njy"] *= random.uniform(0.4, 1, count)
+    sigmas = random.choice([-1, 1, 1], count) * (3 + random.exponential(1, count))
+    strays["flux_njy"] = sigmas * strays["flux_err_njy"]
+    return Curves(np.insert(curves.points, starts, strays), offsets_of(curves.lengths + chosen))
