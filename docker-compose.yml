@@ -11,7 +11,8 @@ x-ours: &ours
 
 services:
   kafka:
-    image: apache/kafka:4.3.1
+    # Not 4.3 or 4.4, which can leave a transaction hanging after a crash: see docs/delivery.md.
+    image: apache/kafka:4.1.2
     restart: unless-stopped
     environment:
       KAFKA_NODE_ID: 1

@@ -80,7 +80,7 @@ def producer_config(config: Mapping[str, Any], transactional_id: str | None) -> 
 
 def explain(error: KafkaError, where: str) -> BrokerError:
     """Permanent if a setting or a credential is at fault, and otherwise transient."""
-    text = f"Kafka at {where}: {error.str()}"
+    text = f"Kafka at {where}: {error.str()} ({error.name()})"
     if error.code() in _MISCONFIGURED or any(words in text for words in _REFUSALS):
         return ConfigError(text)
     return TransientError(text)
@@ -92,6 +92,8 @@ def explained(where: str) -> Iterator[None]:
         yield
     except KafkaException as exception:
         raise explain(exception.args[0], where) from None
+    except KafkaError as error:  # what a KafkaException becomes on its way out of a callback
+        raise explain(error, where) from None
 
 
 def _fixing(config: dict[str, Any], fixed: Mapping[str, Any]) -> dict[str, Any]:

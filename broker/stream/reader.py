@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
+from broker.errors import TransientError
 from broker.stream import metrics
 from broker.stream.cluster import Cluster, Partition
 
@@ -88,7 +89,16 @@ class Reader:
     def committed(self, partitions: list[Partition]) -> dict[Partition, int | None]:
         """The group's offsets, in any partitions."""
         asked, offsets = [TopicPartition(*at) for at in partitions], {}
-        for each in self._consumer.committed(asked, _COMMITTED_TIMEOUT_S) if asked else ():
+        try:
+            answers = self._consumer.committed(asked, _COMMITTED_TIMEOUT_S) if asked else []
+        except KafkaException as exception:
+            if exception.args[0].code() != KafkaError._TIMED_OUT:
+                raise
+            raise TransientError(
+                f"Kafka at {self._cluster.bootstrap} does not give the group's offsets. If it is "
+                "up, a transaction may be hanging: see kafka-transactions.sh find-hanging"
+            ) from None
+        for each in answers:
             if each.error:
                 raise KafkaException(each.error)
             offsets[each.topic, each.partition] = each.offset if each.offset >= 0 else None
