@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -101,7 +102,8 @@ def kafka(job: Job) -> Iterator[Rate]:
     def burst(name: str, samples: int, subject: Subject, alerts: int) -> Rate:
         results = job.workload.count_results(job.settings, alerts)
         with rigged(job.at(samples), job.workload, subject) as rig:
-            timing, servers_s = rig.burst(job.workload.packets(alerts), results, job.kafka_pids)
+            packets = islice(job.workload.packets(job.burst), alerts)
+            timing, servers_s = rig.burst(packets, results, job.kafka_pids)
         details = {"kafka_cpu_s": servers_s} if job.kafka_pids else {}
         peer = subject is not our_broker
         return rate_of("kafka", job.workload.name, name, samples, timing, peer=peer, **details)
