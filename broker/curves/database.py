@@ -10,8 +10,14 @@ from typing import Any
 from broker.errors import BrokerError, ConfigError, StoreError, TransientError
 
 _LOCK_TIMEOUT_S = 10
-_IDLE_TRANSACTION_S = 20
+_FROZEN_S = 15
 _CACHE_KIB = 65_536
+
+_END_FROZEN_WORKERS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE (datname, usename) = (current_database(), current_user)
+        AND application_name = current_setting('application_name')
+        AND xact_start < now() - make_interval(secs => ?)"""
 
 
 class Database(ABC):
@@ -130,12 +136,15 @@ class Postgres(Database):
         except BrokerError:  # its text would quote the URL, password and all
             raise ConfigError("store.postgres is not a PostgreSQL URL.") from None
         with self._translated():
-            self._connection = psycopg.connect(url, autocommit=True, connect_timeout=10)
+            self._connection = psycopg.connect(
+                url, autocommit=True, connect_timeout=10, application_name=f"bnn-broker {namespace}"
+            )
         self._namespace = psycopg.sql.Identifier(namespace).as_string()
         self.query(f"SET lock_timeout = '{_LOCK_TIMEOUT_S}s'")
-        # A frozen worker must not keep its locks.
-        self.query(f"SET idle_in_transaction_session_timeout = '{_IDLE_TRANSACTION_S}s'")
         self.query(f"SET search_path = {self._namespace}")
+        # A worker that times out on a lock connects again, and so frees it here. The server's own
+        # idle timeouts miss a client that froze in the middle of sending a batch.
+        self.query(_END_FROZEN_WORKERS, [_FROZEN_S])
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

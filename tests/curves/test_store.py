@@ -143,6 +143,16 @@ def test_a_store_deleted_while_open_is_noticed(tmp_path):
             send(store, (1, 0, 0, "A"))
 
 
+def test_a_frozen_workers_locks_are_freed_by_the_next_to_connect(postgres, monkeypatch):
+    settings = Settings(name=unique_name(), store={"postgres": postgres.url})
+    monkeypatch.setattr("broker.curves.database._FROZEN_S", 0)
+    with Store.open(settings) as frozen:
+        frozen._database.query("BEGIN")
+        frozen._database.query("LOCK TABLE objects")
+        with Store.open(settings) as other:
+            assert send(other, (1, 0, 0, "A")) == [(1, 1, None)]
+
+
 def test_a_wrong_postgres_password_or_url_is_refused_without_showing_it(postgres):
     for url in (postgres.url.replace(PASSWORD, "hunter2"), "postgres:/hunter2"):
         with pytest.raises(ConfigError) as error:

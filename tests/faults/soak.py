@@ -17,6 +17,7 @@ from broker.curves.store import Store, sqlite_path
 from broker.inference.model import Model
 from broker.pipeline.enrich import Pipeline, warm_up
 from broker.simulation.nights import simulated_nights
+from broker.stream.logs import configure_logs
 from broker.stream.supervisor import Supervisor
 from tests.support.kafka import Kafka
 from tests.support.streams import feed, stream_settings
@@ -79,6 +80,7 @@ if __name__ == "__main__":
     parser.add_argument("--objects", type=int, default=5_000_000)
     parser.add_argument("--samples", type=int, default=50)
     options = parser.parse_args()
+    configure_logs(logging.WARNING)
     for trial, size in ((memory, options.alerts), (growth, options.objects)):
         if size:
             with TemporaryDirectory() as temporary:
