@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from broker.curves.curve import BANDS, Curves, Floats, offsets_of
 from broker.inference.epochs import Window, pool
 from broker.inference.network import Spec
-from broker.inference.running import describe, running_width
+from broker.inference.running import ONSET_COLUMN, describe, running_width
 from broker.inference.steps import Steps
 
 Days = Annotated[float, Field(ge=0, le=10_000)]
@@ -34,6 +34,8 @@ class NightlyFeatures(Spec):
     """How far to read after the last significant point."""
     max_steps: int = Field(64, ge=1)
     """Only the latest steps are run. Earlier ones live on in their running features."""
+    skip_undetected: bool = False
+    """Count no points of a curve that never reaches 3 sigma, so that the gate skips it."""
     days_observed: bool = False
     """Add the time since the first point read. It tells how a table was cut, too."""
     redshift: bool = False
@@ -55,6 +57,9 @@ class NightlyFeatures(Spec):
         window = Window(self.window_days, self.lead_days, self.lead_points, self.trail_days)
         epochs = pool(curves.points, curves.offsets, columns, self.min_snr, window)
         values, mjd, lengths = describe(epochs, self.width), epochs.mjd, np.diff(epochs.offsets)
+        if self.skip_undetected:
+            onsets = offsets_of(values[:, ONSET_COLUMN] > 0)[epochs.offsets]
+            epochs.n_points[np.diff(onsets) == 0] = 0
         if self.days_observed:
             days = mjd - mjd[np.repeat(epochs.offsets[:-1], lengths)]
             values[:, running_width(len(self.bands))] = days / 40 - 1.5

@@ -17,6 +17,8 @@ Values = NDArray[np.float32]
 SHARED = 7
 PER_BAND = 4
 ONSET_SNR = 3.0
+ONSET_COLUMN = 6
+"""Whether any night so far has reached ONSET_SNR."""
 
 
 def running_width(bands: int) -> int:
@@ -58,7 +60,7 @@ def _describe_curve(flux: Doubles, weight: Doubles, mjd: Doubles, values: Values
         row[3] = math.log1p(max(peak_mjd - onset_mjd, 0) / 5) - 1
         row[4] = min(max(math.log(scale) - 10, -6), 6) / 1.5
         row[5] = 4 * (scale - earlier_scale) / (scale + earlier_scale) if step else 0
-        row[6] = found
+        row[ONSET_COLUMN] = found
         for band in range(bands):
             at = SHARED + PER_BAND * band
             seen = trends[band].flux_variance > 0

@@ -110,6 +110,12 @@ def test_a_curve_with_nothing_to_read_has_no_steps():
     assert (steps.lengths.tolist(), steps.n_points.tolist()) == ([0, 0, 1], [0, 0, 2])
 
 
+def test_a_curve_of_noise_alone_can_count_as_having_no_points():
+    noise = forced_noise(np.arange(59_990, 60_000))
+    curves = Curves.of([noise, noise[:0], joined(noise, SUPERNOVA)])
+    assert NightlyFeatures(skip_undetected=True).steps(curves).n_points.tolist() == [0, 0, 50]
+
+
 def test_an_unknown_redshift_is_the_same_however_it_is_written():
     features, curves = NightlyFeatures(redshift=True), Curves.of([SUPERNOVA[:2]] * 3)
     values = features.steps(curves, np.array([0.25, np.nan, -9])).values
