@@ -11,7 +11,7 @@ from broker.errors import BrokerError, ConfigError, StoreError, TransientError
 
 _LOCK_TIMEOUT_S = 10
 _FROZEN_S = 15
-_CACHE_KIB = 65_536
+_CACHE_KIB = 32_768
 
 _END_FROZEN_WORKERS = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity

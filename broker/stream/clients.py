@@ -24,6 +24,7 @@ _CONSUMER_DEFAULTS = {
     "fetch.queue.backoff.ms": 10,  # or a full queue stops fetching for a second
     "fetch.max.bytes": 16 * 2**20,
     "queued.max.messages.kbytes": 32_768,
+    "queued.min.messages": 5000,  # the limit that holds for small messages
 }
 _CONSUMER_FIXED = {
     "enable.auto.commit": False,
