@@ -1,6 +1,6 @@
 """Timing a model on curves, its engine alone, and the most that this core could do."""
 
-import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from broker.bench.results import Timing, timed
 from broker.curves.curve import Curves
 from broker.inference.engine.kernels import Array
+from broker.inference.engine.layout import pack_steps
 from broker.inference.engine.tiles import LANES, ROWS, load, store
 from broker.inference.model import Model
 from broker.inference.steps import Steps
@@ -37,17 +38,22 @@ def dense(steps: Steps) -> Steps:
     return Steps(values, np.arange(count + 1) * DENSE_STEPS, np.zeros(len(values)), steps.n_points)
 
 
-def flop_per_step(model: Model) -> int:
-    """Of the LSTM's matrix products alone: neither activations nor padding count."""
-    matrices = (shape for name, shape in model.spec.shapes.items() if ".weight_" in name)
-    return 2 * model.samples * sum(map(math.prod, matrices))
+def flop_per_curve(model: Model, steps: Steps) -> float:
+    """Of the LSTM's matrix products on `dense` steps. Zeros that the engine skips do not count."""
+    network = model.spec.network
+    tape = pack_steps(network, steps, np.arange(len(steps)))
+    features, directions = len(tape.nonzero) / len(tape.values), len(network.directions)
+    incoming = DENSE_STEPS * (features + (network.layers - 1) * directions * network.hidden)
+    recurrent = (DENSE_STEPS - 1) * network.layers * network.hidden
+    return 2 * model.samples * directions * 4 * network.hidden * (incoming + recurrent)
 
 
 def peak_flop_per_second(seconds: float) -> float:
     """The core's rate at fused multiply-adds that never leave its registers."""
     scratch, rounds = np.random.default_rng(0).random((4, ROWS, LANES), np.float32), 1_000_000
     _spin(scratch, 1)
-    return timed(lambda: _spin(scratch, rounds), 2 * scratch.size * rounds, seconds).per_second
+    spin, flop = partial(_spin, scratch, rounds), 2 * scratch.size * rounds
+    return max(timed(spin, flop, seconds / 10).per_second for _ in range(10))
 
 
 @kernel

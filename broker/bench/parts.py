@@ -10,7 +10,13 @@ import numpy as np
 from broker.bench import child
 from broker.bench.job import Job
 from broker.bench.kafka import Subject, our_broker, rigged
-from broker.bench.models import DENSE_STEPS, dense, flop_per_step, peak_flop_per_second, time_curves
+from broker.bench.models import (
+    DENSE_STEPS,
+    dense,
+    flop_per_curve,
+    peak_flop_per_second,
+    time_curves,
+)
 from broker.bench.results import Rate, Section, rate_of, timed
 from broker.bench.stages import time_steps, time_workers
 from broker.errors import PermanentError
@@ -58,7 +64,7 @@ def engine(job: Job) -> Iterator[Rate]:
         steps = dense(model.steps(job.curves))
         ours = model.sample_steps(steps)
         timing = timed(partial(model.sample_steps, steps), len(steps), job.seconds)
-        flop = timing.per_second * DENSE_STEPS * flop_per_step(model)
+        flop = timing.per_second * flop_per_curve(model, steps)
         yield rate("engine", model.samples, timing, gflop_s=flop / 1e9, share_of_peak=flop / peak)
         if not job.rivals:
             continue

@@ -1,17 +1,21 @@
 import json
 import os
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from broker.bench import child, quick
+from broker.bench.models import DENSE_STEPS, flop_per_curve
 from broker.bench.options import bench_settings
 from broker.bench.peer_environment import peers_python
 from broker.bench.results import Report, Timing, rate_of
 from broker.cli.main import app
 from broker.errors import BrokerError, ConfigError, ModelError
+from broker.inference.model import Model
+from broker.inference.steps import Steps
 from broker.simulation.nights import simulated_nights
-from tests.support.models import random_folder
+from tests.support.models import random_folder, random_model
 
 
 @pytest.fixture
@@ -115,6 +119,14 @@ def test_a_ratio_sets_our_most_draws_against_each_peer_in_the_same_job():
     ours = [rate("ztf", 50, 1.0), rate("ztf", 1, 0.1)]
     peers = [rate("ztf", 50, 20.0, True), rate("ztf", 1, 2.0, True), rate("rubin", 1, 7.0, True)]
     assert [ratio.times for ratio in Report(machine={}, rates=ours + peers).ratios()] == [20, 2]
+
+
+def test_work_that_the_engine_skips_is_not_counted():
+    model = Model(*random_model(network={"hidden": 16, "layers": 1}), samples=3)
+    values = np.zeros((DENSE_STEPS, model.spec.network.inputs), np.float32)
+    values[:, :2] = 1
+    steps = Steps(values, np.array([0, DENSE_STEPS]), np.zeros(DENSE_STEPS), np.ones(1))
+    assert flop_per_curve(model, steps) == 2 * 3 * 64 * (20 * 2 + 19 * 16)
 
 
 def test_an_error_in_another_process_keeps_its_words():
