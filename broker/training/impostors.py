@@ -5,25 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from broker.curves.curve import Curves, Floats
+from broker.curves.curve import Curves
 from broker.inference.epochs import NIGHT_DAYS
-from broker.training.evaluation.distortions import DISTORTIONS
-
-
-def _with_flux(curves: Curves, flux_njy: Floats) -> Curves:
-    points = curves.points.copy()
-    points["flux_njy"] = flux_njy
-    return Curves(points, curves.offsets)
+from broker.training.evaluation.distortions import DISTORTIONS, with_flux
 
 
 def _negative(curves: Curves, random: Generator) -> Curves:
-    return _with_flux(curves, -curves.points["flux_njy"])
+    return with_flux(curves, -curves.points["flux_njy"])
 
 
 def _noise(curves: Curves, random: Generator) -> Curves:
     """Nothing there, under errors that are too small by a factor of up to 4."""
     factor = random.uniform(1, 4, len(curves))[curves.owners]
-    return _with_flux(curves, random.normal(0, factor * curves.points["flux_err_njy"]))
+    return with_flux(curves, random.normal(0, factor * curves.points["flux_err_njy"]))
 
 
 def _flat(curves: Curves, random: Generator) -> Curves:
@@ -32,7 +26,7 @@ def _flat(curves: Curves, random: Generator) -> Curves:
     mean = np.bincount(owners, np.abs(points["flux_njy"]), len(curves)) / curves.lengths.clip(1)
     colour = random.normal(0, 0.2, len(curves))[owners] * (points["band"] - 2.0)
     level = (mean * random.lognormal(0.3, 0.5, len(curves)))[owners] * np.exp(colour)
-    return _with_flux(curves, random.normal(level, points["flux_err_njy"]))
+    return with_flux(curves, random.normal(level, points["flux_err_njy"]))
 
 
 def _one_night(curves: Curves, random: Generator) -> Curves:

@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomlkit
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from tomlkit.exceptions import TOMLKitError
 
 from broker.errors import ConfigError
@@ -18,6 +25,8 @@ from broker.training.augment import Augmentation, Share
 from broker.training.impostors import IMPOSTORS
 
 ANY_OTHER = "*"
+
+LSTM_KL_WEIGHT = 0.02
 
 
 class Simulation(Spec):
@@ -121,6 +130,14 @@ class Recipe(Spec):
 
     def draws(self, stage: Stage) -> dict[str, int | Literal["all"]]:
         return stage.sets or dict.fromkeys(self.sets, "all")
+
+    @field_validator("posterior")
+    @classmethod
+    def _tempered(cls, posterior: PosteriorSpec) -> PosteriorSpec:
+        """An LSTM has more weights than it has objects, so at full weight the prior prevails."""
+        if "kl_weight" in type(posterior).model_fields.keys() - posterior.model_fields_set:
+            return posterior.model_copy(update={"kl_weight": LSTM_KL_WEIGHT})
+        return posterior
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -28,7 +28,7 @@ def random_flux(curves: Curves, random: Generator) -> Curves:
     """Fluxes drawn evenly between the curve's lowest and highest."""
     flux = curves.points["flux_njy"]
     low, high = _each(np.minimum, curves, flux), _each(np.maximum, curves, flux)
-    return _with_flux(curves, random.uniform(low, high))
+    return with_flux(curves, random.uniform(low, high))
 
 
 def sinusoid(curves: Curves, random: Generator) -> Curves:
@@ -68,10 +68,10 @@ def _span(curves: Curves) -> tuple[Floats, Floats]:
 
 def _observed(curves: Curves, shape: Floats, random: Generator) -> Curves:
     peak = _each(np.maximum, curves, curves.points["flux_njy"])
-    return _with_flux(curves, random.normal(peak * shape, curves.points["flux_err_njy"]))
+    return with_flux(curves, random.normal(peak * shape, curves.points["flux_err_njy"]))
 
 
-def _with_flux(curves: Curves, flux_njy: Floats) -> Curves:
+def with_flux(curves: Curves, flux_njy: Floats) -> Curves:
     points = curves.points.copy()
     points["flux_njy"] = np.where(points["kind"] == Kind.LIMIT, 0, flux_njy)
     return Curves(points, curves.offsets)
