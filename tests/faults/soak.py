@@ -22,6 +22,8 @@ from broker.stream.supervisor import Supervisor
 from tests.support.kafka import Kafka
 from tests.support.streams import feed, stream_settings
 
+ROUNDS = 50
+
 
 def memory(folder, alerts, samples):
     """The whole backlog is waiting before the broker starts."""
@@ -44,34 +46,34 @@ def _megabytes(pid):
 
 
 def growth(folder, objects, samples):
-    """The pipeline alone, on alerts of objects picked at random from all that are stored."""
-    settings, rng = Settings(state=folder), np.random.default_rng(0)
+    """The pipeline on objects picked at random, in a small and a large store by turns."""
+    rng, model = np.random.default_rng(0), Model.load("ztf", samples)
     stream = simulated_nights("ztf", 1000, cutouts=False, classifiable_only=True)
-    [alerts] = Decoder(settings).decode(Packet(each.payload, "") for each in stream).batches
-    model, rows, stored = Model.load("ztf", samples), np.arange(len(alerts)), 0
+    [alerts] = Decoder(Settings()).decode(Packet(each.payload, "") for each in stream).batches
+    rows, sizes = np.arange(len(alerts)), (objects // 10, objects)
+    settings = {size: Settings(state=folder, name=str(size)) for size in sizes}
+    stores, seconds = {size: Store.open(settings[size]) for size in sizes}, dict.fromkeys(sizes, 0)
     warm_up(model)
 
     def rename(numbers):
         alerts.object_ids[:] = [f"ZTF{number:09}" for number in numbers.tolist()]
-        alerts.triggers["alert_id"] += len(alerts) * 2**20
+        alerts.triggers["alert_id"] += 2**30
         return Places("log", 0 * rows, rows)
 
-    with Store.open(settings) as store:
-        for size in (objects // 10, objects):
-            for first in range(stored, size, len(alerts)):
-                memory = store.recall("ztf", alerts.object_ids, rename(first + rows))
-                memory.admit(alerts.triggers["alert_id"], alerts.triggers["mjd"])
-                memory.merge(alerts.curves, alerts.triggers["mjd"])
-                store.commit(memory)
-            stored, pipeline = size, Pipeline(model, store, settings.gate)
-            started = time.perf_counter()
-            for _ in range(50):
-                pipeline.enrich(alerts, rename(rng.integers(size, size=len(alerts))))
-            rate = 50 * len(alerts) / (time.perf_counter() - started)
-            gigabytes = sqlite_path(settings).stat().st_size / 1e9
-            print(
-                f"{size:>9,} objects, {gigabytes:.1f} GB: {rate:,.0f} alerts a second", flush=True
-            )
+    for size, store in stores.items():
+        for first in range(0, size, len(alerts)):
+            memory = store.recall("ztf", alerts.object_ids, rename(first + rows))
+            memory.admit(alerts.triggers["alert_id"], alerts.triggers["mjd"])
+            memory.merge(alerts.curves, alerts.triggers["mjd"])
+            store.commit(memory)
+    for _ in range(ROUNDS):
+        for size, store in stores.items():
+            places, started = rename(rng.integers(size, size=len(alerts))), time.perf_counter()
+            Pipeline(model, store, settings[size].gate).enrich(alerts, places)
+            seconds[size] += time.perf_counter() - started
+    for size in sizes:
+        rate, stored = ROUNDS * len(alerts) / seconds[size], sqlite_path(settings[size]).stat()
+        print(f"{size:>9,} objects, {stored.st_size / 1e9:.1f} GB: {rate:,.0f} alerts a second")
 
 
 if __name__ == "__main__":
