@@ -105,7 +105,7 @@ DEFAULT_TOPICS = {
         "Bright, young and uncertain", mag={"max": 19}, age_days={"max": 10}, entropy={"min": 0.7}
     ),
     "unfamiliar": _default(
-        "Unlike what the model was trained on: its draws disagree", mutual_information={"min": 0.1}
+        "The model itself is unsure: its draws disagree", mutual_information={"min": 0.2}
     ),
     "changes": _default("An object's first label, and each change of it", label_changed=True),
     "rejected": _default("Packets that could not be read", status="rejected"),
