@@ -93,7 +93,8 @@ def explained(where: str) -> Iterator[None]:
         yield
     except KafkaException as exception:
         raise explain(exception.args[0], where) from None
-    except KafkaError as error:  # what a KafkaException becomes on its way out of a callback
+    # What a KafkaException becomes on its way out of a callback, though the stubs deny it.
+    except KafkaError as error:  # type: ignore[misc]
         raise explain(error, where) from None
 
 
