@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -25,10 +26,14 @@ app = typer.Typer(
     # Rich's tracebacks can print local variables, and those can hold credentials.
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, classify, subscribe, replay, backup):
-    app.command(rich_help_panel="Running")(command)
-for command in (simulate, train, evaluate, import_supernnova, bench):
-    app.command(rich_help_panel="Models and measurements")(command)
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Running": [demo, run, classify, subscribe, replay, backup],
+    "Models and measurements": [simulate, train, evaluate, import_supernnova, bench],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def main() -> None:

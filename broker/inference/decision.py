@@ -65,4 +65,4 @@ def tune(
 
 
 def _likeliest(summary: Summary, classes: Sequence[str]) -> NDArray[np.str_]:
-    return np.array(classes).take(summary.probability.argmax(axis=1))
+    return np.asarray(np.take(classes, summary.probability.argmax(axis=1)), np.str_)

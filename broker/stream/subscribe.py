@@ -4,7 +4,7 @@ import heapq
 import logging
 import math
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from threading import Event
@@ -155,13 +155,14 @@ class _Reader:
 
     def _metadata(self) -> ClusterMetadata:
         """Asked for in growing waits, so that a refused credential is told at once."""
+        ask: Callable[..., ClusterMetadata] = self._consumer.list_topics
         for share in (0.1, 0.3):
             try:
-                return self._consumer.list_topics(timeout=share * self._patience_s)
+                return ask(timeout=share * self._patience_s)
             except KafkaException as exception:
                 if not isinstance(cause := self._failure(exception), TransientError):
                     raise cause from None
-        return self._consumer.list_topics(timeout=0.6 * self._patience_s)
+        return ask(timeout=0.6 * self._patience_s)
 
     def _offsets(self, partitions: list[tuple[str, int]], at_ms: int) -> list[TopicPartition]:
         asked = [TopicPartition(*partition, at_ms) for partition in partitions]
