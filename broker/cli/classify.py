@@ -1,7 +1,5 @@
 """`bnn-broker classify`: the stream's results from files, without Kafka."""
 
-import atexit
-import gc
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -51,7 +49,6 @@ def classify(
     from broker.enriched.writers import write_records
     from broker.errors import ConfigError
 
-    atexit.register(gc.freeze)  # a last collection is a noticeable share of a short run
     if output and output.exists() and any(p.exists() and p.samefile(output) for p in paths):
         raise ConfigError(f"{output} is also an input: write the results to another file.")
     chosen, flattener = format_of(file_format, output), Flattener()

@@ -1,5 +1,6 @@
 """The `bnn-broker` command. Commands import what they need when called, so `--help` is quick."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable
@@ -38,8 +39,15 @@ for panel, commands in _PANELS.items():
 
 def main() -> None:
     gc.set_threshold(100_000)  # or it walks Numba's many objects again and again
+    atexit.register(_skip_last_collection)
     try:
         app()
     except BrokerError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def _skip_last_collection() -> None:
+    """It is a noticeable share of a short run. Without it, though, torch reports leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
