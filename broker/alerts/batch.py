@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from broker.curves.curve import Curves, Indices, offsets_of
+from broker.curves.curve import Curves, Indices
 
 NO_BAND = 255
 
@@ -72,10 +72,7 @@ class AlertBatch:
             batches[0].survey,
             list(chain.from_iterable(batch.object_ids for batch in batches)),
             np.concatenate([batch.triggers for batch in batches]),
-            Curves(
-                np.concatenate([batch.curves.points for batch in batches]),
-                offsets_of(np.concatenate([batch.curves.lengths for batch in batches])),
-            ),
+            Curves.joined([batch.curves for batch in batches]),
             list(chain.from_iterable(batch.fields for batch in batches)),
             list(chain.from_iterable(batch.rejections for batch in batches)),
         )

@@ -48,6 +48,12 @@ class Curves:
         return cls(points, offsets_of([len(curve) for curve in curves]))
 
     @classmethod
+    def joined(cls, batches: Sequence["Curves"]) -> Self:
+        """The curves of several batches, one batch after another."""
+        points = np.concatenate([batch.points for batch in batches])
+        return cls(points, offsets_of(np.concatenate([batch.lengths for batch in batches])))
+
+    @classmethod
     def empty(cls, count: int) -> Self:
         return cls(np.empty(0, POINT), np.zeros(count + 1, np.int64))
 
@@ -68,10 +74,8 @@ class Curves:
 
     def take(self, which: Indices | Mask) -> Self:
         """The chosen curves, in the order given."""
-        lengths = self.lengths[which]
-        offsets = offsets_of(lengths)
-        shift = np.repeat(self.offsets[:-1][which] - offsets[:-1], lengths)
-        return type(self)(self.points.take(shift + np.arange(offsets[-1])), offsets)
+        items, offsets = chosen_rows(self.offsets, which)
+        return type(self)(self.points.take(items), offsets)
 
     def where(self, keep: Mask) -> Self:
         """Every curve, with only the points that `keep` marks."""
@@ -83,6 +87,13 @@ def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> Indices:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def chosen_rows(offsets: Indices, which: Indices | Mask) -> tuple[Indices, Indices]:
+    """Of some rows of a ragged array: where their items are, and their offsets once taken."""
+    lengths = np.diff(offsets)[which]
+    taken = offsets_of(lengths)
+    return np.repeat(offsets[:-1][which] - taken[:-1], lengths) + np.arange(taken[-1]), taken
 
 
 def njy_from_magnitude(magnitude: Floats | float) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import RandomState
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from broker.config.settings import MAX_SAMPLES
 from broker.curves.curve import Floats
 from broker.errors import ConfigError
 from broker.inference.network import Shapes, Spec, Tensors
@@ -16,7 +17,6 @@ from broker.inference.network import Shapes, Spec, Tensors
 if TYPE_CHECKING:
     from broker.inference.folder import ModelSpec
 
-MAX_SAMPLES = 1000
 MAX_DRAWN_BYTES = 2**30
 
 Rate = Annotated[float, Field(ge=0.0, lt=1.0)]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from broker.curves.curve import Indices, Mask, offsets_of
+from broker.curves.curve import Indices, Mask, chosen_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +29,6 @@ class Steps:
 
     def take(self, which: Indices | Mask) -> Self:
         """The chosen curves, in the order given."""
-        lengths = self.lengths[which]
-        offsets = offsets_of(lengths)
-        rows = np.repeat(self.offsets[:-1][which] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        rows, offsets = chosen_rows(self.offsets, which)
         values = self.values.take(rows, axis=0)
         return type(self)(values, offsets, self.mjd[rows], self.n_points[which])

@@ -21,10 +21,8 @@ class Catalogue:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        points = np.concatenate([part.curves.points for part in parts])
-        offsets = offsets_of(np.concatenate([part.curves.lengths for part in parts]))
         objects = pl.concat([part.objects for part in parts], how="diagonal")
-        return cls(objects, Curves(points, offsets))
+        return cls(objects, Curves.joined([part.curves for part in parts]))
 
     @classmethod
     def read(cls, folder: Path) -> Self:

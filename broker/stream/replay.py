@@ -61,11 +61,10 @@ def paced(packets: Iterable[Outgoing], per_second: float) -> Iterator[Outgoing]:
 class Feeder:
     """A context manager that ends once Kafka has confirmed every packet."""
 
-    def __init__(self, cluster: Cluster, settings: Settings, partitions: int = 1) -> None:
-        """With one partition, a topic keeps the packets' order."""
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self.sent = 0
-        self._cluster, self._kafka, self._partitions = cluster, settings.kafka, partitions
-        self._topics: dict[str, int] = {}
+        self._cluster, self._kafka = cluster, settings.kafka
+        self._topics: set[str] = set()
         self._writer = Writer(cluster, max_message_bytes=2 * MAX_PACKET_BYTES)
         self._unconfirmed_bytes = 0
 
@@ -78,11 +77,12 @@ class Feeder:
     def send(self, topic: str, payload: bytes) -> None:
         with explained(self._cluster.bootstrap):
             if topic not in self._topics:
-                self._topics |= self._cluster.ensure_topics(
-                    [topic], self._partitions, self._kafka.replication, self._kafka.retention_days
+                self._cluster.ensure_topics(
+                    [topic], 1, self._kafka.replication, self._kafka.retention_days
                 )
-            partition = self.sent % min(self._partitions, self._topics[topic])
-            self._writer.producer.produce(topic, payload, partition=partition)
+                self._topics.add(topic)
+            # One partition keeps the packets' order.
+            self._writer.producer.produce(topic, payload, partition=0)
         self.sent += 1
         self._unconfirmed_bytes += len(payload)
         if self._unconfirmed_bytes > _FLUSH_BYTES:
